@@ -1,0 +1,1 @@
+//! The bash parser: bounded in bytes, depth and steps, and never silent about what it cannot read.

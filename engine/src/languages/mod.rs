@@ -1,0 +1,1 @@
+//! Readers for the languages that a command can carry.

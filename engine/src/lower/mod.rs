@@ -1,0 +1,1 @@
+//! Lowers a call to its parts and their effects.

@@ -1,0 +1,1 @@
+//! The policy language, and how its rules decide a call.
