@@ -1,0 +1,38 @@
+//! Times as people read them. The server writes UTC, and `console.js` puts them in the reader's zone.
+
+use std::borrow::Borrow;
+
+use askama::filters::HtmlSafeOutput;
+use jiff::Timestamp;
+
+use crate::clock::now_ms;
+
+const UNITS: [(i64, &str); 4] = [(86_400_000, "day"), (3_600_000, "hour"), (60_000, "minute"), (1000, "second")];
+
+/// A length of time in its largest whole unit, such as `3 minutes`.
+pub fn duration(ms: impl Borrow<i64>) -> String {
+    let ms = *ms.borrow();
+    let (size, unit) = UNITS.into_iter().find(|(size, _)| ms >= *size).unwrap_or(UNITS[3]);
+    let count = ms / size;
+    format!("{count} {unit}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `3 minutes ago` or `in 2 days`, as a `<time>` element.
+pub fn ago(at: impl Borrow<i64>) -> HtmlSafeOutput<String> {
+    let words = match now_ms() - at.borrow() {
+        -999..60_000 => "just now".to_owned(),
+        past @ 0.. => format!("{} ago", duration(past)),
+        ahead => format!("in {}", duration(-ahead)),
+    };
+    HtmlSafeOutput(format!(r#"<time datetime="{:.0}">{words}</time>"#, timestamp(*at.borrow())))
+}
+
+/// The date and time, as a `<time>` element.
+pub fn exact(at: impl Borrow<i64>) -> HtmlSafeOutput<String> {
+    let at = timestamp(*at.borrow());
+    HtmlSafeOutput(format!(r#"<time datetime="{at:.0}" data-exact>{}</time>"#, at.strftime("%b %-d, %Y, %H:%M:%S UTC")))
+}
+
+fn timestamp(ms: i64) -> Timestamp {
+    Timestamp::from_millisecond(ms).unwrap_or(Timestamp::MAX)
+}
