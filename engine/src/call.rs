@@ -86,15 +86,34 @@ pub enum Dialect {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
-    Shell { command: String, dialect: Dialect },
+    Shell {
+        command: String,
+        dialect: Dialect,
+    },
     /// A whole `*** Begin Patch` text.
-    Patch { text: String },
+    Patch {
+        text: String,
+    },
     /// Creates or replaces a file with `content`, or, when `replaces` is set, swaps that text for `content`.
-    Write { path: String, content: String, replaces: Option<String> },
-    Read { paths: Vec<String> },
-    Fetch { urls: Vec<String> },
-    Mcp { server: String, tool: String, arguments: Value },
-    Other { arguments: Value },
+    Write {
+        path: String,
+        content: String,
+        replaces: Option<String>,
+    },
+    Read {
+        paths: Vec<String>,
+    },
+    Fetch {
+        urls: Vec<String>,
+    },
+    Mcp {
+        server: String,
+        tool: String,
+        arguments: Value,
+    },
+    Other {
+        arguments: Value,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -59,8 +59,11 @@ impl FactSheet {
 
     /// The machine on which rule examples and the console's trials run.
     pub fn example() -> FactSheet {
-        let machine =
-            Machine { home: Some("/home/dev".into()), project: Some(Self::EXAMPLE_PROJECT.into()), ..Machine::default() };
+        let machine = Machine {
+            home: Some("/home/dev".into()),
+            project: Some(Self::EXAMPLE_PROJECT.into()),
+            ..Machine::default()
+        };
         FactSheet { machine, answers: BTreeMap::new() }
     }
 

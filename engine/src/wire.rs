@@ -74,10 +74,20 @@ pub enum Outcome {
     Allow,
     /// A person approved a permission request under an explicit rule, so the agent need not ask its user.
     Grant,
-    Rewrite { action: Action, message: String },
-    Deny { message: String },
+    Rewrite {
+        action: Action,
+        message: String,
+    },
+    Deny {
+        message: String,
+    },
     /// `message` is what the model is told if no one has decided after `wait_ms`.
-    Hold { approval: String, status_url: String, wait_ms: u64, message: String },
+    Hold {
+        approval: String,
+        status_url: String,
+        wait_ms: u64,
+        message: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -115,7 +125,7 @@ pub struct Bundle {
     pub device: String,
     /// Changes whenever the policy, the caller or the freeze does.
     pub stamp: String,
-    /// The server's time of signing. A shim never goes back to an earlier bundle.
+    /// The server's time of signing, in milliseconds.
     pub issued_at: i64,
     pub version: i64,
     pub policy: String,
@@ -170,8 +180,16 @@ pub struct Report {
 #[serde(rename_all = "snake_case")]
 pub enum Reported {
     /// A call decided without the server, by the cached policy of this version if there was one.
-    Call { record: Box<Record>, policy_version: Option<i64> },
-    Notice { kind: NoticeKind, agent: Agent, run: String, detail: String },
+    Call {
+        record: Box<Record>,
+        policy_version: Option<i64>,
+    },
+    Notice {
+        kind: NoticeKind,
+        agent: Agent,
+        run: String,
+        detail: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

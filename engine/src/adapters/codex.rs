@@ -40,7 +40,9 @@ impl Adapter for Codex {
             }
             "PreToolUse" => Hook::Call(call(event, Stage::Tool, windows)?),
             "PermissionRequest" => Hook::Call(call(event, Stage::Permission, windows)?),
-            "PostToolUse" => Hook::Result { output: event.tool_response.take(), call: call(event, Stage::Tool, windows)? },
+            "PostToolUse" => {
+                Hook::Result { output: event.tool_response.take(), call: call(event, Stage::Tool, windows)? }
+            }
             _ => {
                 event.tool_name.get_or_insert(name);
                 Hook::Call(call(event, Stage::Other, windows)?)
