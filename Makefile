@@ -1,0 +1,23 @@
+.PHONY: run build test lint bench dist
+
+run: build
+	target/release/byleave-server
+
+# Apart, so that the shim is not built with the features that the server asks of their libraries.
+build:
+	cargo build --locked --release -p byleave
+	cargo build --locked --release -p byleave-server
+
+test:
+	scripts/setup.sh
+	cargo build --locked --workspace
+	cargo test --locked --workspace --no-run
+	scripts/loopback-only.sh cargo test --frozen --workspace --no-fail-fast
+	BYLEAVE_TEST_DATABASE=postgres scripts/loopback-only.sh cargo test --frozen --workspace --test e2e
+
+lint:
+	scripts/setup.sh
+	cargo fmt --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	shellcheck .ci/run scripts/*.sh installer/install.sh
+	npm --prefix tests run lint

@@ -1,0 +1,1 @@
+//! The real agents other than Codex.

@@ -1,0 +1,1 @@
+//! Deciding calls, and approving held ones.

@@ -1,0 +1,1 @@
+//! The policy, activity and overview pages, and the browser tests.

@@ -1,0 +1,1 @@
+//! Each recipe in the cookbook, through the real Codex.

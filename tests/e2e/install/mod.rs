@@ -1,0 +1,1 @@
+//! Installing, checking, updating and removing the shim.

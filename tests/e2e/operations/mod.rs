@@ -1,0 +1,1 @@
+//! The log, backups, integrations and faults.

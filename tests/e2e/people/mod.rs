@@ -1,0 +1,1 @@
+//! Accounts, members, devices and tenancy.

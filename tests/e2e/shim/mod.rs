@@ -1,0 +1,1 @@
+//! The hook on a developer's machine, with and without its server.
