@@ -12,6 +12,8 @@ pub const SERVER_HEADER: &str = "byleave-version";
 pub const MAX_CALL_BYTES: usize = 32 * 1024 * 1024;
 /// The longest that one request to [`paths::WAIT`] stays open, which is under common proxy timeouts.
 pub const MAX_POLL_MS: u64 = 25_000;
+/// The run of the call with which `install` proves the way to the server. It shows nothing about hooks firing.
+pub const TEST_RUN: &str = "byleave-install";
 
 pub mod paths {
     /// POST [`Question`](super::Question), giving [`Answer`](super::Answer).

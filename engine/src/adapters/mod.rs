@@ -1,6 +1,13 @@
 //! Each agent's hook dialect, read into one [`Hook`] and written from one [`Reply`].
 
+mod claude;
 mod codex;
+mod copilot;
+mod gemini;
+mod opencode;
+#[cfg(test)]
+mod tests;
+mod tools;
 
 use serde_json::Value;
 
@@ -9,14 +16,25 @@ use crate::{Action, Agent, Call};
 /// Why a hook was started.
 #[derive(Debug, PartialEq)]
 pub enum Hook {
-    Start { run: String },
-    Prompt { run: String, text: String },
+    Start {
+        run: String,
+    },
+    Prompt {
+        run: String,
+        text: String,
+    },
     /// A call to decide.
     Call(Call),
     /// A call has run. `output` is in the tool's own shape, and never leaves the device.
-    Result { call: Call, output: Value },
-    /// Another agent is running this agent's entry, and has an entry of its own or cannot be answered.
-    Foreign { agent: Option<Agent> },
+    Result {
+        call: Call,
+        output: Value,
+    },
+    /// `agent` is running another agent's entry, and its own adapter must answer unless it has an entry of its own.
+    /// With no `agent`, there is nothing to decide, or nothing that could be answered safely.
+    Foreign {
+        agent: Option<Agent>,
+    },
 }
 
 /// What the agent is told.
@@ -26,13 +44,19 @@ pub enum Reply {
     Silence,
     /// Refuses a call or a prompt.
     Refuse(String),
-    Rewrite { action: Action, message: String },
+    Rewrite {
+        action: Action,
+        message: String,
+    },
     /// Answers a permission request with yes.
     Grant,
     /// Text for the model at the start of a run.
     Context(String),
     /// Replaces a result. `output` has the shape that it came in.
-    Redact { output: Value, message: String },
+    Redact {
+        output: Value,
+        message: String,
+    },
 }
 
 /// What the hook process prints, and how it exits.
@@ -41,6 +65,16 @@ pub struct Printed {
     pub stdout: String,
     pub stderr: String,
     pub status: u8,
+}
+
+impl Printed {
+    fn json(answer: &Value) -> Printed {
+        Printed { stdout: answer.to_string(), ..Printed::default() }
+    }
+
+    fn exit_2(reason: &str) -> Printed {
+        Printed { stderr: reason.into(), status: 2, ..Printed::default() }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,6 +91,12 @@ pub trait Adapter: Sync {
     fn write(&self, event: &[u8], reply: &Reply, windows: bool) -> Printed;
 }
 
-pub fn adapter(agent: Agent) -> Option<&'static dyn Adapter> {
-    (agent == Agent::Codex).then_some(&codex::Codex)
+pub fn adapter(agent: Agent) -> &'static dyn Adapter {
+    match agent {
+        Agent::Codex => &codex::Codex,
+        Agent::Claude => &claude::Claude,
+        Agent::Gemini => &gemini::Gemini,
+        Agent::Copilot => &copilot::Copilot,
+        Agent::Opencode => &opencode::Opencode,
+    }
 }
