@@ -1,10 +1,8 @@
 //! The device's settings, written at enrolment.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use byleave_engine::Agent;
 use byleave_engine::wire::Enrolment;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -18,9 +16,6 @@ pub struct Settings {
     pub offline: Option<String>,
     pub connection: Connection,
     pub enrolment: Enrolment,
-    /// The settings folder of each agent that has Byleave's entries.
-    #[serde(default)]
-    pub agents: BTreeMap<Agent, PathBuf>,
 }
 
 /// What a managed shim's users cannot change.
