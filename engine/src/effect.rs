@@ -121,5 +121,8 @@ pub struct Part {
     /// The script that this part was read from, if it is not in the call's own text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub script: Option<String>,
+    /// Stretches of the call's text that this part only writes to a file, each with the file's path.
+    #[serde(skip)]
+    pub contents: Vec<(String, Span)>,
     pub effects: Vec<Effect>,
 }

@@ -59,6 +59,8 @@ pub enum Standing {
     Overridden,
     /// Recorded, not enforced.
     Shadow,
+    /// The rule has a rate limit that the member has not used up.
+    UnderLimit,
 }
 
 #[must_use]

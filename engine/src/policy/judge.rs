@@ -1,0 +1,254 @@
+//! The precedence rule. Each part is judged alone, and the call gets the strictest result.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::conditions::{Fit, Scene, Truth};
+use super::{Policy, Rule, guards, rule};
+use crate::secrets::splice;
+use crate::{Action, Call, Decision, Facts, Match, Part, Stage, Standing, Verdict};
+
+const UNSURE: &str = "Byleave could not work out all that this rule asks about (a variable, a wildcard, the branch or \
+                      the repository), so the rule applies.";
+
+/// A rule that matched a part.
+struct Hit<'p> {
+    rule: &'p Rule,
+    part: usize,
+    fit: Fit,
+    /// The organization wrote it.
+    is_own: bool,
+    standing: Standing,
+    /// It would be in force if nothing were in shadow.
+    is_foreseen: bool,
+}
+
+pub(super) fn decide(policy: &Policy, scene: &Scene, facts: &dyn Facts, used_up: &[&str]) -> Verdict {
+    let mut judge = Judge { policy, scene, used_up, known: vec![None; policy.rules.len()] };
+    let parts = parts_of(scene.call, facts);
+    let mut hits = judge.hits(&parts);
+    if !hits.iter().any(Hit::rewrites) {
+        return judge.verdict(hits, parts, None);
+    }
+    let is_final = |hit: &Hit| hit.is_in_force() && hit.rule.decision.stops() && !hit.is_default(policy);
+    if hits.iter().any(|hit| is_final(hit) && (hit.rule.decision == Decision::Deny || hit.rule.locked)) {
+        hits.iter_mut().filter(|hit| hit.rewrites()).for_each(|hit| hit.set_aside());
+        return judge.verdict(hits, parts, None);
+    }
+    let action = match rewrite(scene.call, &parts, &hits) {
+        Ok(action) => action,
+        Err(stuck) => return judge.refuse_rewrite(hits, parts, stuck),
+    };
+    let call = Call { action, ..scene.call.clone() };
+    let parts = parts_of(&call, facts);
+    hits.retain(Hit::rewrites);
+    hits.iter_mut().for_each(|hit| hit.part = hit.part.min(parts.len() - 1));
+    hits.extend(judge.hits(&parts).into_iter().filter(|hit| hit.rule.decision != Decision::Rewrite));
+    judge.verdict(hits, parts, Some(call.action))
+}
+
+/// A call in which nothing is recognised is still one part, for rules about tools and for `default`.
+pub(super) fn parts_of(call: &Call, facts: &dyn Facts) -> Vec<Part> {
+    let mut parts = super::pending::parts(call, facts);
+    if parts.is_empty() {
+        parts.push(Part::default());
+    }
+    parts
+}
+
+struct Judge<'p, 's> {
+    policy: &'p Policy,
+    scene: &'s Scene<'s>,
+    used_up: &'s [&'s str],
+    /// For each of the organization's rules, how the conditions on the whole call came out.
+    known: Vec<Option<Truth>>,
+}
+
+impl<'p> Judge<'p, '_> {
+    fn hits(&mut self, parts: &[Part]) -> Vec<Hit<'p>> {
+        let mut hits = Vec::new();
+        for (at, part) in parts.iter().enumerate() {
+            let first = hits.len();
+            self.own_hits(at, part, &mut hits);
+            for guard in guards::about(&part.effects) {
+                let guard = self.policy.changed_guards.iter().find(|it| it.id == guard.id).unwrap_or(guard);
+                hits.extend(guard.subject.test_part(self.scene, part).map(|fit| self.hit(guard, at, fit, false)));
+            }
+            if self.policy.fallback.decision.stops() {
+                hits.push(self.hit(&self.policy.fallback, at, Fit::ENTIRE, false));
+            }
+            self.lift(&mut hits, first, part);
+        }
+        if self.scene.is_spent() {
+            hits.push(self.hit(&rule::TOO_COMPLEX, 0, Fit::ENTIRE, false));
+        }
+        hits
+    }
+
+    fn own_hits(&mut self, at: usize, part: &Part, hits: &mut Vec<Hit<'p>>) {
+        if self.policy.rules.is_empty() || self.scene.is_spent() {
+            return;
+        }
+        let scene = self.scene;
+        for position in self.policy.index.candidates(scene, part).into_iter().map(usize::from) {
+            let rule = &self.policy.rules[position];
+            let whole = *self.known[position].get_or_insert_with(|| test_call(rule, scene));
+            if !scene.afford(4) || whole == Truth::No || !scene.afford(rule.subject.cost(part)) {
+                continue;
+            }
+            let Some(mut fit) = rule.subject.test_part(scene, part) else { continue };
+            fit.truth = fit.truth.min(whole).min(rule.scope.test_place(scene, part));
+            // Each match is kept and recorded, which costs far more than finding it.
+            if rule.is_matched(fit.truth) && scene.afford(400) {
+                hits.push(self.hit(rule, at, fit, true));
+            }
+        }
+    }
+
+    fn hit(&self, rule: &'p Rule, part: usize, fit: Fit, is_own: bool) -> Hit<'p> {
+        let standing = if rule.limit.is_some() && !self.used_up.contains(&rule.id.as_str()) {
+            Standing::UnderLimit
+        } else if rule.shadow || self.policy.shadow && !rule.locked && rule.decision != Decision::Allow {
+            Standing::Shadow
+        } else {
+            Standing::InForce
+        };
+        Hit { rule, part, fit, is_own, standing, is_foreseen: standing != Standing::UnderLimit }
+    }
+
+    /// Applies the allow rules among the hits on one part, which start at `first`.
+    fn lift(&self, hits: &mut Vec<Hit<'p>>, first: usize, part: &Part) {
+        for at in first..hits.len() {
+            let (hit, others) = (&hits[at], &hits[first..]);
+            if hit.rule.locked || hit.rule.decision == Decision::Allow || !self.scene.afford(others.len() * 8) {
+                continue;
+            }
+            let is_default = hit.is_default(self.policy);
+            let is_lifted = |counts: fn(&Hit) -> bool| {
+                let others = others.iter().filter(|other| other.is_own && counts(other));
+                if is_default { is_decided(part, others) } else { is_overridden(hit, others) }
+            };
+            let (now, foreseen) = (is_lifted(|other| other.is_in_force()), is_lifted(|other| other.is_foreseen));
+            hits[at].is_foreseen &= !foreseen;
+            if now {
+                hits[at].set_aside();
+            }
+        }
+        hits.pop_if(|last| last.is_default(self.policy) && last.standing == Standing::Overridden);
+    }
+
+    fn verdict(&self, hits: Vec<Hit>, parts: Vec<Part>, rewritten: Option<Action>) -> Verdict {
+        let rank = |&(at, hit): &(usize, &Hit)| {
+            let terms = (hit.rule.decision == Decision::Hold).then(|| self.policy.terms_of(hit.rule).strictness());
+            (hit.rule.decision, terms, hit.fit.truth > Truth::Unknown, !hit.is_default(self.policy), Reverse(at))
+        };
+        let winner = hits.iter().enumerate().filter(|(_, hit)| hit.is_in_force()).max_by_key(rank);
+        let decision = winner.map_or(Decision::Allow, |(_, hit)| hit.rule.decision);
+        let foreseen = hits.iter().filter(|hit| hit.is_foreseen).map(|hit| hit.rule.decision).max();
+        let reason = winner.map_or_else(String::new, |(_, hit)| match hit.fit.truth {
+            Truth::Unknown => format!("{} {UNSURE}", hit.rule.reason).trim().into(),
+            _ => hit.rule.reason.clone(),
+        });
+        Verdict {
+            decision,
+            winner: winner.map(|(at, _)| at),
+            reason,
+            instead: winner.and_then(|(_, hit)| hit.rule.instead.clone()),
+            matches: hits.iter().map(Hit::to_match).collect(),
+            parts,
+            rewritten,
+            shadow: foreseen.filter(|foreseen| *foreseen > decision),
+        }
+    }
+
+    /// The word must not run, and it is in a script or a variable, where it cannot be changed.
+    fn refuse_rewrite(&self, hits: Vec<Hit>, parts: Vec<Part>, stuck: usize) -> Verdict {
+        let rule = hits[stuck].rule;
+        let swaps: Vec<_> = rule.subject.replace.iter().map(|(old, new)| format!("`{new}` in place of `{old}`")).collect();
+        let mut verdict = self.verdict(hits, parts, None);
+        verdict.matches[stuck].decision = Decision::Deny;
+        Verdict {
+            decision: Decision::Deny,
+            winner: Some(stuck),
+            reason: rule.reason.clone(),
+            instead: Some(format!("Write {}; Byleave cannot change it where it stands.", swaps.join(", "))),
+            shadow: None,
+            ..verdict
+        }
+    }
+}
+
+fn test_call(rule: &Rule, scene: &Scene) -> Truth {
+    let call = scene.call;
+    let applies = rule.stage.is_none_or(|stage| stage == call.stage)
+        && rule.expires_ms.is_none_or(|expiry| scene.now_ms < expiry)
+        && (rule.limit.is_none() || rule.counts(call))
+        && (rule.decision != Decision::Rewrite || call.stage == Stage::Tool);
+    match if applies { rule.scope.test(scene) } else { Truth::No } {
+        Truth::No => Truth::No,
+        scope => scope.min(rule.subject.test_tool(scene)),
+    }
+}
+
+/// An exception for one path or host does not carry the part's other paths and hosts with it.
+fn is_overridden<'a, 'p: 'a>(hit: &Hit, others: impl Iterator<Item = &'a Hit<'p>>) -> bool {
+    let allows: Vec<&Hit> = others.filter(|other| other.rule.overrides.contains(&hit.rule.id)).collect();
+    if hit.fit.effects.is_empty() {
+        return allows.iter().any(|allow| allow.fit.is_whole);
+    }
+    hit.fit.effects.iter().all(|(effect, _)| allows.iter().any(|allow| allow.fit.covers(*effect)))
+}
+
+/// Whether the organization's own rules allow or hold all that the part does, which leaves nothing to `default`.
+fn is_decided<'a, 'p: 'a>(part: &Part, others: impl Iterator<Item = &'a Hit<'p>>) -> bool {
+    let decides = |hit: &&Hit| {
+        matches!(hit.rule.decision, Decision::Allow | Decision::Hold) && hit.rule.limit.is_none() && hit.fit.truth == Truth::Yes
+    };
+    let deciding: Vec<&Hit> = others.filter(decides).collect();
+    let is_covered = |effect| deciding.iter().any(|hit| hit.fit.covers(effect));
+    deciding.iter().any(|hit| hit.fit.is_whole && (hit.rule.subject.names_action() || hit.fit.effects.is_empty()))
+        || !deciding.is_empty() && (0..part.effects.len()).all(is_covered)
+}
+
+/// The command with its words swapped, or which hit has a word that is not written in the command itself.
+fn rewrite(call: &Call, parts: &[Part], hits: &[Hit]) -> Result<Action, usize> {
+    let (command, dialect) = match &call.action {
+        Action::Shell { command, dialect } => (command.as_str(), *dialect),
+        _ => ("", crate::Dialect::Bash),
+    };
+    let mut edits: Vec<(Range<usize>, &str)> = Vec::new();
+    for (at, hit) in hits.iter().enumerate().filter(|(_, hit)| hit.rewrites()) {
+        let part = &parts[hit.part];
+        for (position, word) in part.argv.iter().enumerate().skip(hit.fit.program + 1) {
+            let Some((_, new)) = hit.rule.subject.replace.iter().find(|(old, _)| old == word) else { continue };
+            let range = part.word_spans.get(position).copied().flatten().map(|span| span.start..span.end);
+            edits.push((range.filter(|range| command.get(range.clone()).is_some()).ok_or(at)?, new));
+        }
+    }
+    edits.sort_by_key(|(range, _)| range.start);
+    edits.dedup_by(|(next, _), (kept, _)| next.start < kept.end);
+    Ok(Action::Shell { command: splice(command, edits).into_owned(), dialect })
+}
+
+impl Hit<'_> {
+    fn is_in_force(&self) -> bool {
+        self.standing == Standing::InForce
+    }
+
+    fn is_default(&self, policy: &Policy) -> bool {
+        std::ptr::eq(self.rule, &policy.fallback)
+    }
+
+    fn rewrites(&self) -> bool {
+        self.is_in_force() && self.rule.decision == Decision::Rewrite
+    }
+
+    fn set_aside(&mut self) {
+        self.standing = Standing::Overridden;
+        self.is_foreseen = false;
+    }
+
+    fn to_match(&self) -> Match {
+        Match { rule: self.rule.id.clone(), decision: self.rule.decision, part: self.part, standing: self.standing }
+    }
+}
