@@ -13,7 +13,8 @@ test:
 	cargo build --locked --workspace
 	cargo test --locked --workspace --no-run
 	scripts/loopback-only.sh cargo test --frozen --workspace --no-fail-fast
-	BYLEAVE_TEST_DATABASE=postgres scripts/loopback-only.sh cargo test --frozen --workspace --test e2e
+	BYLEAVE_TEST_DATABASE=postgres scripts/loopback-only.sh cargo test --frozen --workspace --test e2e -- \
+		--skip agents:: --skip cookbook:: --skip install:: --skip browser::
 
 lint:
 	scripts/setup.sh

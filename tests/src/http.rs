@@ -56,6 +56,21 @@ impl Client {
         self.send("POST", path, "application/x-www-form-urlencoded", body.as_bytes())
     }
 
+    /// Submits the form of `page`'s first button whose text starts with `label`, as a browser without scripts would.
+    #[track_caller]
+    pub fn press(&self, url: &str, page: &Response, label: &str) -> Response {
+        let html = page.text.as_str();
+        let tag_at = |at: usize| html[at..].split_once('>').unwrap();
+        let mut buttons = html.match_indices("<button").map(|(at, _)| at);
+        let button = buttons.find(|&at| tag_at(at).1.trim_start().starts_with(label)).expect("such a button");
+        let form = html[..button].rfind("<form").expect("a form around the button");
+        let inputs = html[form..].split("</form>").next().unwrap().match_indices("<input type=\"hidden\"");
+        let attribute = |at: usize, name: &str| tag_at(at).0.split(&format!(" {name}=\"")).nth(1)?.split('"').next();
+        let tags = inputs.map(|(at, _)| form + at).chain([button]);
+        let fields: Vec<_> = tags.filter_map(|at| attribute(at, "name").zip(attribute(at, "value"))).collect();
+        self.form(attribute(button, "formaction").or(attribute(form, "action")).unwrap_or(url), &fields)
+    }
+
     /// The page at the end of `response`'s redirects.
     pub fn follow(&self, response: Response) -> Response {
         match response.header("location") {

@@ -53,6 +53,9 @@ impl<'a> Cache<'a> {
             stored.successions = client.get(paths::KEYS)?;
             self.open(&stored)
         })?;
+        if self.read().is_ok_and(|cached| cached.stamp == bundle.stamp) {
+            return Ok(bundle);
+        }
         let _lock = files::lock(&self.home.state(LOCK))?;
         files::write_private(&self.home.state(POLICY), &serde_json::to_vec(&stored)?)?;
         files::write_private(&self.home.state(STAMP), bundle.stamp.as_bytes())?;

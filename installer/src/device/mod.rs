@@ -7,6 +7,7 @@ mod home;
 mod settings;
 mod signature;
 mod spool;
+mod state;
 #[cfg(feature = "tls")]
 mod tls;
 
@@ -17,6 +18,7 @@ pub use home::Home;
 pub use settings::{Pinned, Settings};
 pub use signature::verify;
 pub use spool::Spool;
+pub use state::device_state;
 
 /// This build's name among the server's downloads.
 pub fn platform() -> String {

@@ -36,14 +36,14 @@ impl Spool {
     }
 
     /// Fails at the cap, after adding the report that `full` makes, once.
-    pub fn add(&self, report: &Report, full: impl FnOnce() -> Report) -> Result<()> {
+    pub fn add(&self, report: &Report, full: impl FnOnce() -> Result<Report>) -> Result<()> {
         let _lock = files::lock(&self.lock)?;
         if fs::metadata(self.folder.join(OPEN)).is_ok_and(|open| open.len() >= SEGMENT_BYTES) {
             let sealed = self.segments().len();
             if sealed >= MAX_SEGMENTS {
                 let notice = self.folder.join("zz-full.jsonl");
                 if !notice.exists() {
-                    append(&notice, &full())?;
+                    append(&notice, &full()?)?;
                 }
                 bail!("the spool of unsent events is full ({} MB)", (SEGMENT_BYTES * MAX_SEGMENTS as u64) >> 20);
             }
