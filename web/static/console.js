@@ -119,6 +119,11 @@ document.addEventListener("click", (event) => {
   if (button?.dataset.confirm && !confirm(button.dataset.confirm)) event.preventDefault();
 });
 
+// A choice made with the pointer applies at once. With the keyboard each arrow key would, so there the button does.
+document.addEventListener("change", ({ target }) => {
+  if (target instanceof HTMLSelectElement && target.matches("[data-applies] :hover")) target.form?.requestSubmit();
+});
+
 enhance(document);
 for (const tab of all(".tabs [aria-current]")) tab.parentElement?.scrollTo({ left: tab.offsetLeft - 120 });
 stayLive();

@@ -22,8 +22,9 @@ macro_rules! joined {
 
 static ASSETS: LazyLock<Vec<Asset>> = LazyLock::new(|| {
     [
-        ("console.css", "text/css; charset=utf-8", joined!("base.css", "components.css")),
+        ("console.css", "text/css; charset=utf-8", joined!("base.css", "components.css", "data.css")),
         ("console.js", "text/javascript; charset=utf-8", joined!("console.js")),
+        ("editor.js", "text/javascript; charset=utf-8", joined!("editor.js")),
         ("icon.svg", "image/svg+xml", joined!("icon.svg")),
     ]
     .into_iter()

@@ -36,6 +36,7 @@ const SETTINGS: &[Tab] = &[
     tab("/settings/account", "Account", ' ', Permission::Read),
     tab("/settings/tokens", "Tokens", ' ', Permission::Read),
     tab("/settings/organization", "Organization", ' ', Permission::Manage),
+    tab("/settings/mail", "Mail", ' ', Permission::Manage),
     tab("/settings/sso", "Single sign-on", ' ', Permission::Own),
 ];
 
@@ -57,15 +58,15 @@ impl FromRequestParts<App> for Page {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Page> {
-        let actor = Actor::from_request_parts(parts, app).await?;
-        let others = actor.organizations.iter().filter(|other| other.org != actor.tenant.org());
+        let actor = <Actor as FromRequestParts<App>>::from_request_parts(parts, app).await?;
+        let others = actor.organizations.iter().filter(|other| *other.org != **actor.tenant.org());
         Ok(Page {
             path: parts.uri.path().to_owned(),
             org_name: actor.org_name.clone(),
             email: actor.member.email.clone(),
             role: actor.member.role.name(),
             other_organizations: others.map(|other| (other.org.clone(), other.org_name.clone())).collect(),
-            pending: 0,
+            pending: actor.tenant.pending_approvals_count(crate::approvals::limited_to(&actor)).await?,
             flash: flash::read(&parts.headers),
             demo: false,
             actor,

@@ -1,6 +1,7 @@
 //! What every console page shares: the frame, headers, messages, times and static files.
 
 mod assets;
+mod code;
 mod context;
 mod flash;
 mod time;
@@ -12,9 +13,10 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 pub use assets::{asset, routes};
+pub use code::{excerpt, marked};
 pub use context::Page;
 pub use flash::done;
-pub use time::{ago, duration, exact};
+pub use time::{ago, duration, exact, timestamp};
 
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";

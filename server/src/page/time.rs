@@ -24,15 +24,15 @@ pub fn ago(at: impl Borrow<i64>) -> HtmlSafeOutput<String> {
         past @ 0.. => format!("{} ago", duration(past)),
         ahead => format!("in {}", duration(-ahead)),
     };
-    HtmlSafeOutput(format!(r#"<time datetime="{:.0}">{words}</time>"#, timestamp(*at.borrow())))
+    HtmlSafeOutput(format!(r#"<time datetime="{:.0}">{words}</time>"#, timestamp(at)))
 }
 
 /// The date and time, as a `<time>` element.
 pub fn exact(at: impl Borrow<i64>) -> HtmlSafeOutput<String> {
-    let at = timestamp(*at.borrow());
+    let at = timestamp(at);
     HtmlSafeOutput(format!(r#"<time datetime="{at:.0}" data-exact>{}</time>"#, at.strftime("%b %-d, %Y, %H:%M:%S UTC")))
 }
 
-fn timestamp(ms: i64) -> Timestamp {
-    Timestamp::from_millisecond(ms).unwrap_or(Timestamp::MAX)
+pub fn timestamp(ms: impl Borrow<i64>) -> Timestamp {
+    Timestamp::from_millisecond(*ms.borrow()).unwrap_or(Timestamp::MAX)
 }
