@@ -52,11 +52,12 @@ impl Site {
         Site::new(home, agent, target(agent).folder(spelled.as_ref().unwrap_or(&home.user)))
     }
 
-    /// Every site that was installed to, and the current one of each agent that `also` accepts.
+    /// Every folder that was installed to and is still there, and the current site of each agent that `also` accepts.
     pub fn all(home: &Home, ledger: &Ledger, also: impl Fn(&Site) -> bool) -> Vec<Site> {
-        let recorded = ledger.agents.iter().map(|(agent, folder)| Site::new(home, *agent, folder.clone()));
+        let recorded = ledger.agents.iter().filter(|(_, folder)| folder.is_dir());
+        let mut sites: Vec<_> = recorded.map(|(agent, folder)| Site::new(home, *agent, folder.clone())).collect();
         let current = Agent::ALL.into_iter().map(|agent| Site::current(home, agent));
-        let mut sites: Vec<_> = recorded.chain(current.filter(|site| !site.is_in(ledger) && also(site))).collect();
+        sites.extend(current.filter(|site| !(site.is_in(ledger) && site.folder.is_dir()) && also(site)));
         sites.sort_by_key(|site| site.agent);
         sites
     }
@@ -143,7 +144,8 @@ pub fn own_shim(home: &Home) -> Shim {
 
 /// Each agent that has entries or has been used here, judged by reading files alone.
 pub fn agent_states(home: &Home, project: &Path) -> Vec<AgentState> {
-    let sites = Site::all(home, &Ledger::open(&home.folder), |site| site.folder.is_dir());
+    let ledger = Ledger::open(&home.folder);
+    let sites = Site::all(home, &ledger, |site| site.folder.is_dir() || (site.is_in(&ledger) && site.is_found()));
     let state = |sites: &[Site]| AgentState {
         agent: sites[0].agent,
         problems: sites.iter().flat_map(|site| site.faults(project)).map(|fault| fault.what).collect(),

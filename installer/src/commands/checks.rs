@@ -7,13 +7,12 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use byleave_engine::wire::{Answer, CheckedIn, DeviceState, Question, TEST_RUN, paths};
+use byleave_engine::wire::{Answer, CheckedIn, Question, TEST_RUN, paths};
 use byleave_engine::{Agent, Call, FactSheet};
 use serde::Serialize;
 
 use super::{enrol, writing};
-use crate::agent_states;
-use crate::device::{Cache, Failure, Home, Settings, Spool, new_id, platform};
+use crate::device::{Failure, Home, Settings, device_state, new_id};
 use crate::edit::ledger::Ledger;
 use crate::site::{Fault, Site};
 
@@ -117,14 +116,7 @@ impl Report {
 
     /// Tells the server what was found, and gives the name of the current policy if the server answered.
     pub fn check_in(&mut self, home: &Home, settings: &Settings, project: &Path) -> Option<String> {
-        let state = DeviceState {
-            shim_version: env!("CARGO_PKG_VERSION").into(),
-            platform: platform(),
-            started: None,
-            agents: agent_states(home, project),
-            policy_version: Cache::new(home, settings).load().ok().map(|bundle| bundle.version),
-            spooled_bytes: Spool::new(home).bytes(),
-        };
+        let state = device_state(home, settings, project);
         let tell = || -> Result<CheckedIn> { Ok(settings.client()?.within(PATIENCE).post(paths::CHECK_IN, &state)?) };
         let answer = tell().inspect_err(|error| self.server_failure(error)).ok()?;
         let server = &settings.connection.server;

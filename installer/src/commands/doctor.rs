@@ -47,7 +47,10 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
 fn agents(report: &mut Report, home: &Home, project: &Path, fix: bool) -> Result<()> {
     let mut ledger = Ledger::open(&home.folder);
     let left_out = |site: &Site| !site.managed && !site.is_in(&ledger) && ledger.left_out.contains(&site.agent);
-    let sites = Site::all(home, &ledger, |site| site.managed || site.is_found());
+    let mut sites = Site::all(home, &ledger, |site| site.managed || site.is_found());
+    if sites.is_empty() {
+        sites = Site::all(home, &ledger, |site| site.is_in(&ledger));
+    }
     let (left_out, sites): (Vec<_>, Vec<_>) = sites.into_iter().partition(left_out);
     if fix && sites.iter().any(|site| !site.managed && !Path::new(&site.shim.path).exists()) {
         writing::place_shim(home)?;

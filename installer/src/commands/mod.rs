@@ -23,7 +23,7 @@ use crate::entry::Os;
 pub enum Command {
     /// Enrol this device, and add Byleave's hooks to its agents
     #[command(after_help = install::EXAMPLES)]
-    Install(install::Options),
+    Install(Box<install::Options>),
     /// Check every link between the agents and the server, and say how to fix what is broken
     ///
     /// Run it in a project to check that project's settings too. It exits with 1 when an agent is unprotected.
