@@ -1,0 +1,89 @@
+//! The state that every handler and background task shares.
+
+use std::fs::DirBuilder;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use tokio::sync::watch;
+
+use crate::access::Device;
+use crate::bus::{Bus, Cache};
+use crate::keys::Keys;
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::token::TokenHash;
+
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub settings: Settings,
+    /// An origin, with no slash at the end.
+    pub public_url: String,
+    pub store: Store,
+    pub keys: Keys,
+    pub devices: Cache<TokenHash, Device>,
+    stopping: watch::Sender<bool>,
+}
+
+impl App {
+    /// `own_url` is where this process listens. A command has none, and uses the URL that was last served.
+    pub async fn open(settings: Settings, own_url: Option<String>) -> anyhow::Result<App> {
+        if settings.database_url.is_none() || settings.secret.is_none() {
+            let mut folder = DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+            let made = folder.recursive(true).create(&settings.data_dir);
+            made.with_context(|| format!("cannot make the data folder `{}`", settings.data_dir.display()))?;
+        }
+        let keys = Keys::load(&settings)?;
+        let store = Store::open(settings.database_url.as_deref(), &settings.data_dir).await?;
+        ensure!(
+            store.claim_value("public_key", &keys.public_key()).await? == keys.public_key(),
+            "this database was set up with another secret; set BYLEAVE_SECRET to that one"
+        );
+
+        let serving = own_url.is_some();
+        let public_url = match settings.public_url.clone().or(own_url) {
+            Some(url) => url,
+            None => store.value("public_url").await?.unwrap_or_else(|| format!("http://{}", settings.listen)),
+        };
+        if serving {
+            store.set_value("public_url", &public_url).await?;
+        }
+        Ok(App(Arc::new(Shared {
+            settings,
+            public_url,
+            store,
+            keys,
+            devices: Cache::default(),
+            stopping: watch::Sender::new(false),
+        })))
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.public_url)
+    }
+
+    pub fn bus(&self) -> &Bus {
+        self.store.bus()
+    }
+
+    pub fn stop(&self) {
+        self.stopping.send_replace(true);
+    }
+
+    /// Ends when the server begins to shut down. A request that waits should then answer.
+    pub async fn stopping(&self) {
+        let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
+    }
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}

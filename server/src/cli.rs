@@ -1,0 +1,43 @@
+//! The command line.
+
+use std::io;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::http;
+use crate::settings::{LogFormat, Settings};
+
+/// Decides what an organization's coding agents may do. With no command, it serves.
+#[derive(Parser)]
+#[command(name = "byleave-server", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub async fn run() -> anyhow::Result<()> {
+    let Cli { command, settings } = Cli::parse();
+    let logs = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(settings.log_level).with_target(false);
+    match settings.log_format {
+        LogFormat::Text => logs.init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+    // This fails only if a provider is already installed.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+
+    match command {
+        None => http::Server::bind(settings).await?.run().await,
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Cli::command(), "byleave-server", &mut io::stdout());
+            Ok(())
+        }
+    }
+}

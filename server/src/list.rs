@@ -1,0 +1,40 @@
+//! Lists in the API, a page at a time.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+#[derive(Serialize, ToSchema)]
+pub struct List<T> {
+    pub items: Vec<T>,
+    /// The `cursor` of the next page, or null on the last.
+    pub next: Option<String>,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Cursor {
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+    /// Items in a page: 100 unless given, and 1,000 at most.
+    pub limit: Option<u32>,
+}
+
+impl Cursor {
+    /// Empty on the first page, so that every key comes after it.
+    pub fn after(&self) -> &str {
+        self.cursor.as_deref().unwrap_or_default()
+    }
+
+    /// The rows to ask for: one more than a page, which tells whether another follows.
+    pub fn rows(&self) -> i64 {
+        i64::from(self.limit.unwrap_or(100).clamp(1, 1000)) + 1
+    }
+
+    /// Makes a page of rows that were fetched in the order of `key`.
+    pub fn list<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> String) -> List<T> {
+        let size = self.rows() as usize - 1;
+        let next = (items.len() > size).then(|| key(&items[size - 1]));
+        items.truncate(size);
+        List { items, next }
+    }
+}
