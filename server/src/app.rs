@@ -24,6 +24,11 @@ pub struct Shared {
     pub store: Store,
     pub keys: Keys,
     pub devices: Cache<TokenHash, Device>,
+    pub decide: crate::decide::State,
+    pub events: crate::events::Writer,
+    pub approvals: crate::approvals::Desk,
+    /// `None` while mail is off.
+    pub smtp: Option<crate::mail::Smtp>,
     stopping: watch::Sender<bool>,
 }
 
@@ -53,11 +58,15 @@ impl App {
             store.set_value("public_url", &public_url).await?;
         }
         Ok(App(Arc::new(Shared {
+            smtp: crate::mail::Smtp::new(&settings, &public_url)?,
             settings,
             public_url,
             store,
             keys,
             devices: Cache::default(),
+            decide: Default::default(),
+            events: Default::default(),
+            approvals: Default::default(),
             stopping: watch::Sender::new(false),
         })))
     }

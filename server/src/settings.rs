@@ -40,7 +40,7 @@ pub struct Settings {
     pub mail_from: Option<String>,
 
     /// Requests a second that one device may make; 0 means no limit
-    #[arg(long, global = true, env = "BYLEAVE_DEVICE_RATE_LIMIT", default_value_t = 200, value_name = "N")]
+    #[arg(long, global = true, env = "BYLEAVE_DEVICE_RATE_LIMIT", default_value_t = 2000, value_name = "N")]
     pub device_rate_limit: u32,
 
     /// Serve HTTPS with this PEM certificate chain

@@ -48,7 +48,6 @@ fn api() -> OpenApiRouter<App> {
         .merge(crate::audit::api())
         .merge(crate::decide::api())
         .merge(crate::devices::api())
-        .merge(crate::events::api())
         .merge(crate::mail::api())
         .merge(crate::members::api())
         .merge(crate::operations::api())
@@ -65,6 +64,7 @@ pub fn start_tasks(app: &App) {
     crate::accounts::start(app);
     crate::approvals::start(app);
     crate::audit::start(app);
+    crate::decide::start(app);
     crate::events::start(app);
     crate::mail::start(app);
     crate::operations::start(app);

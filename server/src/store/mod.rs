@@ -14,6 +14,13 @@ pub mod access;
 
 pub mod server;
 
+pub mod approval_members;
+pub mod approvals;
+mod event_index;
+pub mod events;
+pub mod limits;
+pub mod outbox;
+
 use std::sync::Arc;
 
 use sqlx::{Any, AnyPool, Transaction};
