@@ -33,7 +33,7 @@ fn pages() -> Router<App> {
         .merge(crate::operations::pages())
         .merge(crate::organizations::pages())
         .merge(crate::overview::pages())
-        .merge(crate::page::pages())
+        .merge(crate::page::routes())
         .merge(crate::policy::pages())
         .merge(crate::sso::pages())
         .merge(crate::tokens::pages())
@@ -82,6 +82,7 @@ pub fn router(app: &App) -> anyhow::Result<Router> {
         .route("/healthz", get(async || "ok\n"))
         .fallback(async || crate::error::Error::not_found())
         .layer((
+            axum::middleware::from_fn(crate::page::finish),
             from_fn_with_state(app.clone(), edge::wrap),
             CatchPanicLayer::new(),
             RequestBodyDeadlineLayer::new(BODY_DEADLINE),

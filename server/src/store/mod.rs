@@ -14,6 +14,8 @@ pub mod access;
 
 pub mod server;
 
+pub mod policy;
+
 pub mod approval_members;
 pub mod approvals;
 mod event_index;
