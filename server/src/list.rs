@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::error::{Error, Result};
+
 #[derive(Serialize, ToSchema)]
 pub struct List<T> {
     pub items: Vec<T>,
@@ -23,6 +25,12 @@ impl Cursor {
     /// Empty on the first page, so that every key comes after it.
     pub fn after(&self) -> &str {
         self.cursor.as_deref().unwrap_or_default()
+    }
+
+    /// For a list that counts down: above every number on the first page.
+    pub fn before(&self) -> Result<i64> {
+        let cursor = self.cursor.as_deref().filter(|cursor| !cursor.is_empty());
+        cursor.map_or(Ok(i64::MAX), str::parse).map_err(|_| Error::invalid("`cursor` must be the `next` of a page."))
     }
 
     /// The rows to ask for: one more than a page, which tells whether another follows.

@@ -1,12 +1,29 @@
-use axum::Router;
-use utoipa_axum::router::OpenApiRouter;
+//! Reading the log: searching it, one event, one agent run, exports, and reports of wrong blocks.
 
-use crate::app::App;
+mod api;
+mod export;
+mod item;
+mod pages;
+mod reader;
+mod search;
+mod wrong_block;
 
-pub fn pages() -> Router<App> {
-    Router::new()
+use crate::access::{Actor, Permission};
+use crate::error::{Error, Result};
+use crate::events::Event;
+
+pub use api::api;
+pub use item::gist;
+pub use pages::pages;
+pub use reader::Reader;
+
+/// The only member whose events the actor may see, unless they may see everyone's.
+pub fn confined_to(actor: &Actor) -> Option<&str> {
+    (!actor.can(Permission::Audit)).then_some(&actor.member.id)
 }
 
-pub fn api() -> OpenApiRouter<App> {
-    OpenApiRouter::new()
+/// Another member's event is as missing to a developer as another organization's.
+pub async fn find(actor: &Actor, seq: i64) -> Result<Event> {
+    let is_visible = |event: &Event| confined_to(actor).is_none_or(|own| event.member.as_deref() == Some(own));
+    actor.tenant.event(seq).await?.filter(is_visible).ok_or_else(Error::not_found)
 }

@@ -75,6 +75,7 @@ pub fn router(app: &App) -> anyhow::Result<Router> {
     let (api, document) = OpenApiRouter::new().nest("/api/v1", api()).split_for_parts();
     let document = Bytes::from(openapi::complete(document).to_json()?);
     Ok(pages()
+        .layer(axum::middleware::from_fn(crate::page::clear_flash))
         // The API takes no cookies, so only pages can be forged from another site.
         .layer(CsrfLayer::new().add_trusted_origin(&app.public_url)?)
         .merge(api)
@@ -82,7 +83,6 @@ pub fn router(app: &App) -> anyhow::Result<Router> {
         .route("/healthz", get(async || "ok\n"))
         .fallback(async || crate::error::Error::not_found())
         .layer((
-            axum::middleware::from_fn(crate::page::finish),
             from_fn_with_state(app.clone(), edge::wrap),
             CatchPanicLayer::new(),
             RequestBodyDeadlineLayer::new(BODY_DEADLINE),

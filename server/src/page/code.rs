@@ -6,7 +6,8 @@ use byleave_engine::visible::{self, Piece};
 
 /// For a `<pre class="code">`.
 pub fn marked(text: &str, span: Option<Span>) -> HtmlSafeOutput<String> {
-    let pieces = span.and_then(|Span { start, end }| Some([text.get(..start)?, text.get(start..end)?, text.get(end..)?]));
+    let pieces =
+        span.and_then(|Span { start, end }| Some([text.get(..start)?, text.get(start..end)?, text.get(end..)?]));
     HtmlSafeOutput(match pieces {
         Some([before, inside, after]) if !inside.is_empty() => {
             format!("{}<mark>{}</mark>{}", markup(before), markup(inside), markup(after))

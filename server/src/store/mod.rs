@@ -15,6 +15,7 @@ pub mod access;
 pub mod server;
 
 pub mod policy;
+pub mod wrong_blocks;
 
 pub mod approval_members;
 pub mod approvals;

@@ -55,7 +55,9 @@ impl Tenant {
     }
 
     pub async fn draft(&self, member: &str) -> Result<Option<Document>> {
-        query!("SELECT base AS version, text FROM policy_drafts WHERE org = $1 AND member = $2", member).optional(self).await
+        query!("SELECT base AS version, text FROM policy_drafts WHERE org = $1 AND member = $2", member)
+            .optional(self)
+            .await
     }
 
     /// Saves `draft` unless the stored one is no longer the text `seen`. Tells whether it did.
@@ -66,13 +68,20 @@ impl Tenant {
     }
 
     pub async fn discard_draft(&self, member: &str, text: &str) -> Result<()> {
-        query!("DELETE FROM policy_drafts WHERE org = $1 AND member = $2 AND text = $3", member, text).run(self).await?;
+        query!("DELETE FROM policy_drafts WHERE org = $1 AND member = $2 AND text = $3", member, text)
+            .run(self)
+            .await?;
         Ok(())
+    }
+
+    pub async fn ci_devices(&self) -> Result<Vec<(String,)>> {
+        query!("SELECT id FROM devices WHERE org = $1 AND expires_at IS NOT NULL").all(self).await
     }
 
     /// Takes the place of the member's earlier replay, which then stops.
     pub async fn start_replay(&self, member: &str, id: &str, compared: &str, report: &str) -> Result<()> {
-        let sql = "INSERT INTO policy_replays (org, member, id, compared, report, updated_at) VALUES ($1, $2, $3, $4, $5, $6)
+        let sql =
+            "INSERT INTO policy_replays (org, member, id, compared, report, updated_at) VALUES ($1, $2, $3, $4, $5, $6)
                    ON CONFLICT (org, member) DO UPDATE SET id = $3, compared = $4, report = $5, updated_at = $6";
         query!(sql, member, id, compared, report, now_ms()).run(self).await?;
         Ok(())
