@@ -22,3 +22,13 @@ lint:
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*.sh installer/install.sh
 	npm --prefix tests run lint
+	.tools/conda/bin/actionlint
+	scripts/check-windows.sh
+
+bench: build
+	scripts/setup.sh
+	cargo bench --locked -p byleave-tests --no-run
+	ulimit -n 20000 && scripts/loopback-only.sh cargo bench --frozen -p byleave-tests --bench bench -- $(ONLY)
+
+dist: build
+	scripts/dist.sh

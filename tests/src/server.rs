@@ -222,8 +222,12 @@ impl Org {
 
     /// A client that holds the token of a new device of the owner's.
     pub fn device(&self, name: &str) -> Client {
+        Client::new(&self.url).with_token(&self.device_token(name))
+    }
+
+    pub fn device_token(&self, name: &str) -> String {
         let device = self.api.post("/api/v1/devices", &json!({"name": name})).success().json();
-        Client::new(&self.url).with_token(device["token"].as_str().unwrap())
+        device["token"].as_str().unwrap().to_owned()
     }
 
     /// Every event, in the API's order.

@@ -27,7 +27,10 @@ pub fn reply(link: &Link, call: Call, watchdog: &Watchdog) -> Result<Reply> {
     };
     link.catch_up(&client, &answer.stamp);
     if let Some(notice) = &answer.notice {
-        desktop::notify(notice);
+        match &answer.outcome {
+            Outcome::Hold { status_url, .. } => desktop::notify(&format!("{notice}\n{status_url}")),
+            _ => desktop::notify(notice),
+        }
     }
     let mut outcome = answer.outcome;
     if let Outcome::Hold { wait_ms, .. } = outcome {
