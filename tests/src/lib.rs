@@ -1,5 +1,6 @@
 //! The real parts that end-to-end tests and benchmarks drive. A part that is missing panics: nothing is skipped.
 
+mod browser;
 mod codex;
 mod http;
 mod machine;
@@ -10,6 +11,7 @@ mod process;
 mod server;
 pub mod stub;
 
+pub use browser::browse;
 pub use codex::{CodexMode, CodexRun, Step};
 pub use http::{Client, Response};
 pub use machine::{Machine, Ran, codex_event, shell_event};
