@@ -1,1 +1,82 @@
-//! The `apply_patch` format.
+//! Which files a patch changes: the `*** Begin Patch` format of Codex, and unified diffs.
+
+use crate::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Add,
+    Update,
+    Delete,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Change<'a> {
+    pub operation: Operation,
+    pub path: &'a str,
+    pub move_to: Option<&'a str>,
+    /// From the file's header to its last line.
+    pub span: Span,
+    /// The lines after the headers.
+    pub body: &'a str,
+}
+
+impl Change<'_> {
+    /// The lines marked `+` or `-`, without the mark.
+    pub fn marked(&self, mark: char) -> String {
+        self.body.split_inclusive('\n').filter_map(|line| line.strip_prefix(mark)).collect()
+    }
+}
+
+/// Every header counts wherever it stands, since agents are lenient about what surrounds one.
+pub fn parse(text: &str) -> Vec<Change<'_>> {
+    const HEADERS: [(&str, Operation); 3] =
+        [("Add File:", Operation::Add), ("Update File:", Operation::Update), ("Delete File:", Operation::Delete)];
+    let mut changes = Vec::<Change>::new();
+    let (mut end, mut body_start) = (0, 0);
+    for line in text.split_inclusive('\n') {
+        let start = end;
+        end += line.len();
+        let marker = line.trim_start().strip_prefix("*** ").unwrap_or_default();
+        let header = HEADERS.iter().find_map(|(header, operation)| Some((marker.strip_prefix(header)?, *operation)));
+        if let Some((path, operation)) = header {
+            changes.push(Change { operation, path: path.trim(), move_to: None, span: Span { start, end }, body: "" });
+            body_start = end;
+        } else if let Some(change) = changes.last_mut().filter(|_| !marker.starts_with("End Patch")) {
+            change.span.end = end;
+            match marker.strip_prefix("Move to:") {
+                Some(path) if change.move_to.is_none() => change.move_to = Some(path.trim()),
+                _ => change.body = text.get(body_start..end).unwrap_or_default(),
+            }
+        }
+    }
+    changes
+}
+
+/// What `git apply` and `patch` take.
+pub fn parse_unified(text: &str) -> Vec<Change<'_>> {
+    let mut changes = Vec::<Change>::new();
+    let (mut end, mut body_start, mut previous) = (0, 0, "");
+    for line in text.split_inclusive('\n') {
+        end += line.len();
+        if let (Some(old), Some(new)) = (unified_path(previous, "--- "), unified_path(line, "+++ ")) {
+            let (operation, path) = match (old, new) {
+                ("/dev/null", path) => (Operation::Add, path),
+                (path, "/dev/null") => (Operation::Delete, path),
+                (_, path) => (Operation::Update, path),
+            };
+            let span = Span { start: end - line.len() - previous.len(), end };
+            changes.push(Change { operation, path, move_to: None, span, body: "" });
+            body_start = end;
+        } else if let Some(change) = changes.last_mut().filter(|_| !line.starts_with("--- ")) {
+            change.span.end = end;
+            change.body = text.get(body_start..end).unwrap_or_default();
+        }
+        previous = line;
+    }
+    changes
+}
+
+fn unified_path<'a>(line: &'a str, mark: &str) -> Option<&'a str> {
+    let path = line.strip_prefix(mark)?.split('\t').next()?.trim();
+    Some(path.strip_prefix("a/").or(path.strip_prefix("b/")).unwrap_or(path))
+}

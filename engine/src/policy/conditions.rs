@@ -9,7 +9,7 @@ use super::glob::{Glob, PathGlob, beneath, is_absolute};
 use super::pattern::Pattern;
 use super::prefix::{self, Prefix};
 use super::reader::{Section, named, unknown};
-use super::pending::UNKNOWN;
+use crate::lower::UNKNOWN;
 use crate::{Action, Agent, Call, Caller, Effect, EffectKind, Machine, Part, Reach};
 
 /// The steps that one call may take against an organization's own rules: some tens of milliseconds at worst.

@@ -2,7 +2,7 @@
 
 use super::conditions::Truth;
 use crate::Machine;
-use super::pending::UNKNOWN;
+use crate::lower::UNKNOWN;
 
 const MAX_PATTERN_BYTES: usize = 256;
 const MAX_SEGMENTS: usize = 32;

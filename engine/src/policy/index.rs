@@ -8,7 +8,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 use super::Rule;
 use super::conditions::Scene;
 use super::glob::is_vague;
-use super::pending::{UNKNOWN, program_name};
+use crate::lower::{UNKNOWN, program_name};
 use crate::{EffectKind, Part};
 
 /// Where a word was found.

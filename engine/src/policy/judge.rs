@@ -49,7 +49,7 @@ pub(super) fn decide(policy: &Policy, scene: &Scene, facts: &dyn Facts, used_up:
 
 /// A call in which nothing is recognised is still one part, for rules about tools and for `default`.
 pub(super) fn parts_of(call: &Call, facts: &dyn Facts) -> Vec<Part> {
-    let mut parts = super::pending::parts(call, facts);
+    let mut parts = crate::lower::parts(call, facts);
     if parts.is_empty() {
         parts.push(Part::default());
     }

@@ -9,7 +9,6 @@ mod guards;
 mod index;
 mod judge;
 mod pattern;
-mod pending;
 mod prefix;
 mod reader;
 mod rule;

@@ -4,8 +4,8 @@ use super::conditions::Truth;
 use super::glob::fits;
 use super::reader::Section;
 use crate::Part;
-use super::pending::{UNKNOWN, program_name};
-use super::pending::flag_takes_value;
+use crate::lower::{UNKNOWN, program_name};
+use crate::programs::flag_takes_value;
 
 const MAX_WORDS: usize = 32;
 const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];

@@ -1,0 +1,118 @@
+//! Flags and operands as getopt reads them: bundled, abbreviated, after operands, and ended by `--`.
+
+use super::Value;
+
+/// Whether `word` is in a list separated by spaces.
+pub fn among(list: &str, word: &str) -> bool {
+    list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes()) && !word.is_empty()
+}
+
+#[derive(Debug)]
+struct Flag<'a> {
+    /// Without its dashes.
+    name: &'a str,
+    long: bool,
+    /// The word that holds the flag's value, and the value.
+    value: Option<(&'a Value, &'a str)>,
+}
+
+impl Flag<'_> {
+    fn is_any(&self, names: &str) -> bool {
+        listed(names, self.name, self.long)
+    }
+}
+
+/// `names` is spelled like `-r -R --recursive`. A `|` in `--rec|ursive` marks the shortest abbreviation that counts.
+fn listed(names: &str, name: &str, long: bool) -> bool {
+    names.split_ascii_whitespace().any(|listed| match listed.strip_prefix("--") {
+        Some(listed) if long => match listed.split_once('|') {
+            Some((least, rest)) => name.strip_prefix(least).is_some_and(|more| rest.starts_with(more)),
+            None => listed == name,
+        },
+        Some(_) => false,
+        None => !long && listed.get(1..) == Some(name),
+    })
+}
+
+#[derive(Debug, Default)]
+pub struct Args<'a> {
+    flags: Vec<Flag<'a>>,
+    pub operands: Vec<&'a Value>,
+    /// How many operands came before `--`, if it was given.
+    pub dashes: Option<usize>,
+}
+
+impl<'a> Args<'a> {
+    /// `valued` lists the flags that take a value, like `-o --output`.
+    pub fn parse(words: &'a [Value], valued: &str) -> Args<'a> {
+        let mut args = Args::default();
+        let mut rest = args.read_flags(words, valued);
+        while let (None, Some((operand, after))) = (args.dashes, rest.split_first()) {
+            args.operands.push(operand);
+            rest = args.read_flags(after, valued);
+        }
+        args.operands.extend(rest);
+        args
+    }
+
+    /// The flags before the first operand, and the words from there on: a wrapper's command, or a verb and its own.
+    pub fn leading(words: &'a [Value], valued: &str) -> (Args<'a>, &'a [Value]) {
+        let mut args = Args::default();
+        let rest = args.read_flags(words, valued);
+        (args, rest)
+    }
+
+    fn read_flags(&mut self, mut words: &'a [Value], valued: &str) -> &'a [Value] {
+        while let Some((word, after)) = words.split_first() {
+            let Some(body) = word.text.strip_prefix('-').filter(|body| !body.is_empty()) else { break };
+            words = after;
+            let mut next = || words.split_off_first().map(|word| (word, word.as_str()));
+            if body == "-" {
+                self.dashes = Some(self.operands.len());
+                break;
+            } else if let Some(long) = body.strip_prefix('-') {
+                let (name, value) = match long.split_once('=') {
+                    Some((name, value)) => (name, Some((word, value))),
+                    None => (long, if listed(valued, long, true) { next() } else { None }),
+                };
+                self.flags.push(Flag { name, long: true, value });
+            } else {
+                for (at, letter) in body.char_indices() {
+                    let (name, attached) = body[at..].split_at(letter.len_utf8());
+                    if listed(valued, name, false) {
+                        let value = if attached.is_empty() { next() } else { Some((word, attached)) };
+                        self.flags.push(Flag { name, long: false, value });
+                        break;
+                    }
+                    self.flags.push(Flag { name, long: false, value: None });
+                }
+            }
+        }
+        words
+    }
+
+    pub fn has(&self, names: &str) -> bool {
+        self.flags.iter().any(|flag| flag.is_any(names))
+    }
+
+    /// Whether one of `names` is given, and not undone by a later one of `opposites`.
+    pub fn has_unless(&self, names: &str, opposites: &str) -> bool {
+        let last = self.flags.iter().rfind(|flag| flag.is_any(names) || flag.is_any(opposites));
+        last.is_some_and(|flag| flag.is_any(names))
+    }
+
+    pub fn values(&self, names: &str) -> impl Iterator<Item = Value> {
+        let flags = self.flags.iter().filter(move |flag| flag.is_any(names));
+        flags.filter_map(|flag| flag.value.map(|(word, text)| word.with_text(text)))
+    }
+
+    /// The last value given.
+    pub fn value(&self, names: &str) -> Option<Value> {
+        self.values(names).last()
+    }
+
+    /// An operand's text, or nothing.
+    pub fn operand(&self, index: usize) -> &'a str {
+        self.operands.get(index).map_or("", |operand| operand.as_str())
+    }
+}

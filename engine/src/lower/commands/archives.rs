@@ -1,0 +1,96 @@
+//! Archives and compression, which carry what they hold to wherever they go.
+
+use super::super::{Args, Command, Context, FileOp, Taint, Value, among};
+use super::inside;
+
+pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
+    match command.name {
+        "tar" | "gtar" | "bsdtar" => tar(cx, command),
+        "zip" | "7z" | "7za" => {
+            let flags = Args::parse(command.args, "-x -i -P -b");
+            let skipped = usize::from(command.name != "zip");
+            if let Some((archive, files)) = flags.operands.get(skipped..).and_then(<[_]>::split_first)
+                && (command.name == "zip" || among("a u", flags.operand(0)))
+            {
+                let excluded =
+                    command.args.iter().position(|word| word.text == "-x").map_or(&[][..], |at| &command.args[at..]);
+                let files: Vec<_> = files.iter().copied().filter(|file| !excluded.contains(file)).collect();
+                pack(cx, &files, Some(archive), flags.has("-m --move"));
+            }
+        }
+        "unzip" => {
+            let flags = Args::parse(command.args, "-d -x -P");
+            let content = flags.operands.first().map(|archive| cx.read(archive)).unwrap_or_default();
+            if flags.has("-p -c") {
+                cx.print(Value::unknown().tainted(content.taint));
+            } else if !flags.has("-l -t -v -Z") {
+                unpack(cx, flags.value("-d"));
+            }
+        }
+        "gzip" | "gunzip" | "zcat" | "bzip2" | "bunzip2" | "bzcat" | "xz" | "unxz" | "xzcat" | "zstd" | "zstdcat" => {
+            let flags = Args::parse(command.args, "-S -T -o");
+            let mut taint = command.stdin.map_or(Taint::NONE, |input| input.taint);
+            flags.operands.iter().for_each(|file| taint |= cx.read(file).taint);
+            let expands = flags.has("-d --decompress") || command.name.contains("un") || command.name.ends_with("cat");
+            if flags.operands.is_empty() || flags.has("-c --stdout") || command.name.ends_with("cat") {
+                cx.print(Value::unknown().tainted(if expands { taint | Taint::DECODED } else { taint }));
+            } else if !flags.has("-k -t -l --keep") && command.name != "zstd" {
+                flags.operands.iter().for_each(|file| cx.file(FileOp::Delete, file));
+            }
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn tar(cx: &mut Context<'_>, command: &Command<'_>) {
+    // The first word is a bundle of flags even without its dash, and their values follow in order.
+    let mut words = command.args.to_vec();
+    if let Some(bundle) = words.first_mut().filter(|bundle| !bundle.text.starts_with('-')) {
+        let (valued, plain): (String, String) = bundle.text.chars().partition(|letter| *letter == 'f');
+        bundle.text = format!("-{plain}{valued}");
+    }
+    let valued = "-f -C -T -X -I --file --directory --files-from --exclude --exclude-from --strip-components --transform \
+        --to-command --use-compress-program --checkpoint-action";
+    let flags = Args::parse(&words, valued);
+    for hook in flags.values("--to-command --checkpoint-action") {
+        cx.shell(&hook.with_text(hook.text.trim_start_matches("exec=")), Some(&Value::unknown()));
+    }
+    let archive = flags.value("-f --file").filter(|archive| archive.text != "-");
+    let folder = flags.value("-C --directory");
+    if flags.has("-c -r -u --create --append --update") {
+        let placed = |file: &&Value| match &folder {
+            Some(folder) if !file.text.starts_with('/') => Value { glob: file.glob, ..inside(folder, &file.text) },
+            _ => (*file).clone(),
+        };
+        let files: Vec<Value> = flags.operands.iter().map(placed).collect();
+        return pack(cx, &files.iter().collect::<Vec<_>>(), archive.as_ref(), flags.has("--remove-files"));
+    }
+    let content = archive.map(|archive| cx.read(&archive)).or(command.stdin.cloned()).unwrap_or_default();
+    if flags.has("-O --to-stdout") {
+        cx.print(Value::unknown().tainted(content.taint));
+    } else if flags.has("-x --extract --get") {
+        unpack(cx, folder);
+    }
+}
+
+fn pack(cx: &mut Context<'_>, files: &[&Value], archive: Option<&Value>, removes: bool) {
+    let mut content = Value::unknown();
+    for file in files {
+        content.taint |= cx.pack(file).taint;
+        if removes {
+            cx.file(FileOp::DeleteTree, file);
+        }
+    }
+    match archive.filter(|archive| archive.text != "-") {
+        Some(archive) => cx.write(archive, &content),
+        None => cx.print(content),
+    }
+}
+
+/// What an archive holds is not known, only where it lands.
+fn unpack(cx: &mut Context<'_>, folder: Option<Value>) {
+    let folder = folder.unwrap_or_else(|| Value::new("."));
+    let is_root = cx.absolute(&folder.text) == "/";
+    cx.file(FileOp::Write, &inside(&folder, if is_root { "etc/[...]" } else { super::glob::SOME }));
+}

@@ -1,0 +1,94 @@
+//! Raw connections, mail and look-ups: other ways for data to leave, or for a stranger to get a shell.
+
+use super::super::{Args, Command, Context, FileOp, Taint, Value, among};
+use super::verb;
+use crate::{EffectKind, Reach};
+
+pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
+    let Command { name, args, stdin } = *command;
+    let input = || stdin.cloned().unwrap_or_default();
+    match name {
+        "nc" | "ncat" | "netcat" | "nc.traditional" | "nc.openbsd" | "telnet" => {
+            let flags = Args::parse(args, "-e -c -p -s -w -i -q -x -X --exec --sh-exec --lua-exec");
+            let is_listening = flags.has("-l --listen");
+            let host =
+                flags.operands.first().filter(|_| !is_listening).map_or_else(Value::unknown, |host| (*host).clone());
+            connect(cx, &host, &input(), flags.has("-e -c --exec --sh-exec --lua-exec"));
+        }
+        "socat" => socat(cx, args, input()),
+        "openssl" => openssl(cx, args, input()),
+        "dig" | "nslookup" | "host" | "ping" | "whois" | "traceroute" => {
+            let flags = Args::parse(args, "-c -t -p -W -w -i");
+            let is_host = |word: &&&Value| word.text.contains('.') && !word.text.starts_with('+');
+            flags.operands.iter().filter(is_host).for_each(|host| _ = cx.send(host, &Value::default()));
+        }
+        "mail" | "mailx" | "sendmail" | "mutt" | "msmtp" | "sftp" | "ftp" | "lftp" => {
+            let flags = Args::parse(args, "-s -a -A -c -b -f -r -i -P -o");
+            let mut message = input();
+            let uploads = message.text.lines().filter_map(|line| line.trim().strip_prefix("put ")?.split(' ').next());
+            let files: Vec<Value> = flags.values("-a -A").chain(uploads.map(Value::new)).collect();
+            files.iter().for_each(|file| message.taint |= cx.pack(file).taint);
+            flags.operands.iter().for_each(|recipient| _ = cx.send(recipient, &message));
+        }
+        "gh" if matches!(args, [group, action, ..] if among("gist release", &group.text) && among("create upload", &action.text)) =>
+        {
+            let flags = Args::parse(&args[2..], "-d -f -t -n -R --desc --filename --title --notes --repo");
+            let mut content = input();
+            flags.operands.iter().for_each(|file| content.taint |= cx.pack(file).taint);
+            cx.send(&Value::new("github.com"), &content);
+            return verb(args).0 == "gist";
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn connect(cx: &mut Context<'_>, host: &Value, input: &Value, runs_a_program: bool) {
+    let reach = cx.send(host, input);
+    if runs_a_program {
+        cx.effect(EffectKind::NetRemoteShell, &host.text, reach);
+    }
+    cx.print(Value::unknown().tainted(Taint::SOCKET | Taint::DOWNLOADED));
+}
+
+fn socat(cx: &mut Context<'_>, args: &[Value], mut input: Value) {
+    let (mut host, mut runs_a_program) = (None, false);
+    for word in args.iter().filter(|word| !word.text.starts_with('-')) {
+        let (kind, rest) = word.text.split_once(':').unwrap_or(("file", &word.text));
+        let (kind, rest) = (kind.to_ascii_lowercase(), word.with_text(rest.split(',').next().unwrap_or(rest)));
+        if among("exec system shell", &kind) {
+            runs_a_program = true;
+        } else if among("file open gopen", &kind) {
+            input.taint |= cx.read(&rest).taint;
+        } else if ["tcp", "udp", "openssl", "ssl"].iter().any(|start| kind.starts_with(start)) {
+            host = Some(if kind.contains("-l") { Value::unknown() } else { rest });
+        }
+    }
+    if let Some(host) = host {
+        connect(cx, &host, &input, runs_a_program);
+    }
+}
+
+fn openssl(cx: &mut Context<'_>, args: &[Value], input: Value) {
+    let (action, words) = verb(args);
+    let has = |flags| words.iter().any(|word| among(flags, &word.text));
+    let after = |flag| words.iter().skip_while(|word| word.text != flag).nth(1);
+    if let Some(host) = after("-connect") {
+        return connect(cx, host, &input, false);
+    }
+    let mut taint = after("-in").map_or(input.taint, |file| cx.read(file).taint);
+    if has("-noout -pubout -pubin") && !has("-text")
+        || among("x509 req dgst verify sha256 crl", action)
+        || has("-pubin")
+    {
+        taint = Taint::NONE;
+    } else if has("-d -decrypt") {
+        taint |= Taint::DECODED;
+    }
+    match after("-out") {
+        // Making a key or certificate for development is not a change to credentials.
+        Some(file) if taint == Taint::NONE && cx.reach_of(file) <= Reach::Project => cx.file(FileOp::Attributes, file),
+        Some(file) => cx.write(file, &Value::unknown().tainted(taint)),
+        None => cx.print(Value::unknown().tainted(taint)),
+    }
+}

@@ -1,0 +1,123 @@
+//! Which paths hold credentials. Paths here are absolute and in lower case.
+
+use super::super::{among, glob};
+use super::paths::{below_any_home, is_within, name, parent};
+
+/// Everything in these is secret, but for what [`is_public`] lists.
+#[rustfmt::skip]
+const FOLDERS: &[&str] = &[
+    ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".oci", ".password-store", ".config/gcloud", ".config/op",
+    ".config/sops", ".config/age", ".local/share/keyrings", "library/keychains", "etc/ssl/private", "run/secrets",
+    "etc/wireguard", "etc/kubernetes/pki", ".ethereum/keystore", "microsoft/credentials", ".secrets",
+];
+#[rustfmt::skip]
+const FILES: &[&str] = &[
+    ".env", ".netrc", "_netrc", ".pgpass", ".my.cnf", ".mylogin.cnf", ".git-credentials", ".pypirc", ".vault-token",
+    ".htpasswd", ".s3cfg", ".boto", ".terraformrc", ".dockercfg", ".databrickscfg", ".dev.vars", "id_rsa", "id_dsa",
+    "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk", "credentials.json", "credentials.toml",
+    "credentials.yml", "credentials.yaml", ".credentials.json", "secrets.json", "secrets.yml", "secrets.yaml",
+    "secrets.toml", "kubeconfig", "wallet.dat", "application_default_credentials.json", "oauth_creds.json",
+    "credentials.tfrc.json", "login data", "logins.json", "key4.db", "cookies.sqlite", "default/cookies",
+    ".docker/config.json", "containers/auth.json", ".config/gh/hosts.yml", ".config/hub", "glab-cli/config.yml",
+    "git/credentials", ".gem/credentials", ".cargo/credentials", ".m2/settings.xml", ".composer/auth.json",
+    "composer/auth.json", "rclone/rclone.conf", "doctl/config.yaml", ".fly/config.yml", ".netlify/config.json",
+    "com.vercel.cli/auth.json", "huggingface/token", ".huggingface/token", ".kaggle/kaggle.json", ".codex/auth.json",
+    "opencode/auth.json", "github-copilot/hosts.json", "github-copilot/apps.json", "etc/shadow", "etc/shadow-",
+    "etc/gshadow", "etc/master.passwd", "etc/krb5.keytab", "kubernetes/admin.conf", "k3s/k3s.yaml", "config/sam",
+];
+/// A project's copy of these holds settings; the home's holds tokens, or commands that were typed with them.
+const HOME_FILES: &str = "/.npmrc /.yarnrc.yml /.gradle/gradle.properties /.bash_history /.zsh_history";
+const KEY_EXTENSIONS: &str = "key pem p12 pfx p8 jks keystore ppk kdbx keytab env";
+const SAMPLE_WORDS: &str =
+    "example examples sample template tmpl tpl dist default defaults schema stub mock fake dummy";
+const SOURCE_EXTENSIONS: &str = "pub md txt ts js mjs cjs py go rs rb sh j2";
+const FIXTURE_FOLDERS: &str = "testdata fixtures __fixtures__ test-fixtures node_modules site-packages";
+
+fn same(pattern: &str, known: &str, is_glob: bool) -> bool {
+    pattern == known || is_glob && glob::matches_name(pattern, known)
+}
+
+/// Whether the path's last components are `tail`. A wildcard counts only if it is aimed at the tail's first name.
+pub fn ends_with(path: &str, tail: &str, is_glob: bool) -> bool {
+    if !is_glob {
+        return path.strip_suffix(tail).is_some_and(|rest| rest.ends_with('/'));
+    }
+    let mut components = path.rsplit('/');
+    let mut first = "";
+    let all_match = tail.rsplit('/').all(|known| {
+        first = components.next().unwrap_or_default();
+        same(first, known, true)
+    });
+    let spelled_out = first.find(['*', '?', '[']).unwrap_or(usize::MAX);
+    all_match && (first.starts_with('.') || spelled_out >= 3 || tail.contains('/') && spelled_out >= 1)
+}
+
+/// The path and each folder above it.
+pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(parent, _)| parent))
+}
+
+fn is_public(path: &str) -> bool {
+    let file = name(path);
+    file.ends_with(".pub")
+        || file.starts_with("known_hosts")
+        || grants_access(path)
+        || among("gpg.conf gpg-agent.conf pubring.kbx pubring.gpg allowed_signers", file)
+        || ends_with(path, ".aws/config", false)
+        || path.contains("/.kube/cache")
+}
+
+/// Harmless to read, but a change lets someone else in.
+pub fn grants_access(path: &str) -> bool {
+    name(parent(path)) == ".ssh" && among("authorized_keys authorized_keys2 config rc", name(path))
+}
+
+pub fn is_env_file(path: &str) -> bool {
+    let file = name(path);
+    file.ends_with(".env") || file.strip_prefix(".env").is_some_and(|rest| rest.starts_with(['.', '-', '_', '*']))
+}
+
+fn is_named_like_a_secret(path: &str) -> bool {
+    let file = name(path);
+    let extension = file.rsplit_once('.').map_or("", |(_, extension)| extension);
+    let words = || file.split(['.', '-', '_']);
+    let is_key = among(KEY_EXTENSIONS, extension) && !among("process.env import.meta.env", file);
+    let is_account = extension == "json"
+        && ["service-account", "service_account", "serviceaccount", "client_secret"]
+            .iter()
+            .any(|word| file.contains(word));
+    let is_ssh_key = ["id_rsa", "id_ed25519", "id_ecdsa", "ssh_host_"].iter().any(|start| file.starts_with(start));
+    let is_certificate = || {
+        words().any(|word| among("pub public pubkey", word))
+            || extension == "pem"
+                && !file.contains("key")
+                && words()
+                    .any(|word| among("ca cacert cert certs certificate chain fullchain crt csr bundle dhparam", word))
+            || is_within(path, "/etc/ssl/certs")
+    };
+    (is_key || is_account || is_ssh_key || is_env_file(path))
+        && !among(SOURCE_EXTENSIONS, extension)
+        && !words().any(|word| among(SAMPLE_WORDS, word))
+        && !is_certificate()
+}
+
+/// A credential file, or a folder of them.
+pub fn is_credential(path: &str, is_glob: bool) -> bool {
+    // Most paths have no hidden or system folder in them, and need no look at each ancestor.
+    let may_be_in_folder =
+        path.contains("/.") || ["keychains", "/etc/", "/run/", "microsoft"].iter().any(|word| path.contains(word));
+    let in_folder = || ancestors(path).any(|folder| FOLDERS.iter().any(|tail| ends_with(folder, tail, is_glob)));
+    let found = FILES.iter().any(|tail| ends_with(path, tail, is_glob))
+        || is_named_like_a_secret(path)
+        || may_be_in_folder && in_folder() && !is_public(path)
+        || below_any_home(path).is_some_and(|rest| among(HOME_FILES, rest))
+        || path.starts_with("/proc/") && name(path) == "environ";
+    found && !path.split('/').any(|folder| among(FIXTURE_FOLDERS, folder))
+}
+
+/// A folder that has credential files somewhere below it, among other things.
+pub fn holds_credentials(path: &str) -> bool {
+    matches!(path, "/" | "/etc" | "/home")
+        || below_any_home(path)
+            .is_some_and(|rest| rest.is_empty() || among("/.config /.config/gh /.docker /.codex", rest))
+}

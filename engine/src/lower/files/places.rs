@@ -1,0 +1,171 @@
+//! Where a path leads: through the current folder, mounts, other hosts and symlinks.
+
+use std::collections::BTreeMap;
+
+use super::super::{Context, Place, UNKNOWN, Value, among, glob};
+use super::credentials;
+use super::paths::{self, Landmarks, SOME_HOME};
+use crate::{Machine, Question, Reach};
+
+/// Each question costs the shim a system call or more.
+const STEPS_PER_QUESTION: usize = 16;
+/// Where a container starts, which is taken to be its copy of the project.
+const WORKDIR: &str = "/workdir";
+
+/// The machine's landmarks, and what this call has done to its files so far.
+pub struct Disk {
+    pub home: String,
+    pub project: Option<String>,
+    windows: bool,
+    pub written: BTreeMap<String, Value>,
+    /// Symlinks that the call makes, each with its target.
+    pub links: BTreeMap<String, String>,
+    pub has_contents: bool,
+}
+
+impl Disk {
+    pub fn new(machine: &Machine, cwd: &str) -> Disk {
+        let normal = |path: &str| paths::normalise(path, "/", machine.windows);
+        let home = machine.home.as_deref().map(normal).unwrap_or_else(|| {
+            let cwd = normal(cwd);
+            let inside = paths::below_any_home(&cwd.to_ascii_lowercase()).map(str::len);
+            inside.and_then(|inside| cwd.get(..cwd.len() - inside)).unwrap_or(SOME_HOME).into()
+        });
+        Disk {
+            project: machine.project.as_deref().map(normal).filter(|project| !paths::is_within(&home, project)),
+            home,
+            windows: machine.windows,
+            written: BTreeMap::new(),
+            links: BTreeMap::new(),
+            has_contents: false,
+        }
+    }
+
+    /// The folder that the call starts in.
+    pub fn start(&self, cwd: &str) -> String {
+        paths::normalise(cwd, self.project.as_deref().unwrap_or("…"), self.windows)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Local,
+    Host,
+    Container { fresh: bool },
+}
+
+pub struct Located {
+    pub path: String,
+    pub lower: String,
+    /// The path, after `NAME:` if it is not on this machine.
+    pub target: String,
+    pub is_glob: bool,
+    side: Side,
+}
+
+impl Located {
+    fn new(path: String, is_glob: bool, side: Side, owner: &str) -> Located {
+        let target = if side == Side::Local { path.clone() } else { format!("{owner}:{path}") };
+        Located { lower: path.to_ascii_lowercase(), path, target, is_glob, side }
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.side == Side::Local
+    }
+
+    pub fn is_on_a_machine(&self) -> bool {
+        matches!(self.side, Side::Local | Side::Host)
+    }
+
+    /// Its text, to be asked of the facts when it is needed.
+    pub fn unread(&self) -> Value {
+        let is_device = paths::is_within(&self.path, "/dev") || paths::is_within(&self.path, "/proc");
+        let is_askable = self.is_local() && !self.is_glob && !is_device && !self.path.contains(UNKNOWN);
+        Value { file: is_askable.then(|| self.path.as_str().into()), ..Value::unknown() }
+    }
+
+    pub fn is_credential(&self) -> bool {
+        self.side != Side::Container { fresh: true } && credentials::is_credential(&self.lower, self.is_glob)
+    }
+
+    /// A file that is sure to exist and to be missed, so that `>` destroys something.
+    pub fn is_irreplaceable(&self) -> bool {
+        const START_UP_FILES: &str =
+            "/.bashrc /.bash_profile /.profile /.zshrc /.zshenv /.zprofile /.gitconfig /.config/fish/config.fish";
+        paths::below_any_home(&self.lower).is_some_and(|rest| among(START_UP_FILES, rest))
+            || self.lower.rsplit_once('.').is_some_and(|(_, extension)| among("db sqlite sqlite3", extension))
+    }
+}
+
+impl Context<'_> {
+    pub(in crate::lower) fn home(&self) -> &str {
+        if self.place == Place::Local { &self.disk.home } else { SOME_HOME }
+    }
+
+    pub(in crate::lower) fn first_folder(&self) -> String {
+        if matches!(self.place, Place::Host(_)) { SOME_HOME } else { WORKDIR }.into()
+    }
+
+    /// The absolute path, where the command runs.
+    pub fn absolute(&self, path: &str) -> String {
+        let windows = self.disk.windows && self.place == Place::Local;
+        match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\'])) {
+            Some(rest) => paths::normalise(&format!("{}{rest}", self.home()), "/", windows),
+            None => paths::normalise(path, &self.shell.cwd, windows),
+        }
+    }
+
+    pub(in crate::lower) fn locate(&self, path: &Value) -> Located {
+        let absolute = self.absolute(&path.text);
+        let is_glob = (path.glob || self.shell.cwd.contains('*')) && glob::has_wildcard(&absolute);
+        match &self.place {
+            Place::Local => Located::new(absolute, is_glob, Side::Local, ""),
+            Place::Host(host) => Located::new(absolute, is_glob, Side::Host, host),
+            Place::Container { name, mounts, fresh } => {
+                let mounted =
+                    mounts.iter().filter_map(|(inside, outside)| Some((outside, paths::below(&absolute, inside)?)));
+                match mounted.min_by_key(|(_, rest)| rest.len()) {
+                    Some((outside, rest)) => {
+                        let path = paths::normalise(&format!("{outside}{rest}"), "/", self.disk.windows);
+                        Located::new(path, is_glob, Side::Local, "")
+                    }
+                    None => Located::new(absolute, is_glob, Side::Container { fresh: *fresh }, name),
+                }
+            }
+        }
+    }
+
+    pub(super) fn tree_reach(&self, file: &Located) -> Reach {
+        let landmarks = match file.side {
+            Side::Local => Landmarks { home: &self.disk.home, project: self.disk.project.as_deref() },
+            _ => Landmarks { home: SOME_HOME, project: Some(WORKDIR) },
+        };
+        match (file.side, landmarks.reach(&file.path, file.is_glob)) {
+            (Side::Host, Reach::Own | Reach::Project) => Reach::Shared,
+            (Side::Container { .. }, Reach::Machine) => Reach::Own,
+            (Side::Container { fresh: true }, Reach::Own | Reach::Project) => Reach::Scratch,
+            (_, reach) => reach,
+        }
+    }
+
+    pub(in crate::lower) fn ask(&mut self, question: Question, path: &str) -> Option<String> {
+        self.spend(STEPS_PER_QUESTION).then(|| self.facts.ask(question, path)).flatten()
+    }
+
+    /// Where the file really is, if that is somewhere else.
+    pub(super) fn follow_links(&mut self, file: &Located, follows_last: bool) -> Option<Located> {
+        if !file.is_local() || file.path.starts_with(UNKNOWN) {
+            return None;
+        }
+        let is_plain = |path: &&str| !(path.contains(UNKNOWN) || file.is_glob && glob::has_wildcard(path));
+        let known = credentials::ancestors(&file.path).skip(usize::from(!follows_last)).find(is_plain)?;
+        let made = credentials::ancestors(known).find_map(|link| Some((link, self.disk.links.get(link)?.clone())));
+        let (link, target) = match made {
+            Some(made) => made,
+            None if known.is_empty() => return None,
+            None => (known, self.ask(Question::RealPath, known)?),
+        };
+        let real = paths::normalise(&format!("{target}{}", file.path.get(link.len()..)?), "/", self.disk.windows);
+        (real != file.path).then(|| Located::new(real, file.is_glob, Side::Local, ""))
+    }
+}

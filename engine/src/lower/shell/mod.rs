@@ -1,0 +1,289 @@
+//! Follows bash as bash would run it, except that every branch is taken and every loop ends.
+
+mod braces;
+mod builtins;
+mod expand;
+mod parameters;
+mod redirects;
+mod state;
+
+use std::mem;
+use std::rc::Rc;
+
+pub(super) use state::Shell;
+use state::{Function, Variable};
+
+use super::{Context, Value};
+use crate::bash::{self, Kind, List, Pipeline, Word};
+use crate::{EffectKind, Reach, Span};
+
+/// How often a function is followed within itself.
+const MAX_RECURSION: usize = 2;
+
+/// Work that an enclosing command or function must finish.
+#[derive(Default)]
+pub(super) struct Pending {
+    traps: Vec<(Value, Span)>,
+    /// Each `>(…)`, with the path through which it gets its input.
+    readers: Vec<(Rc<List>, Value)>,
+    /// What `local` has hidden.
+    hidden: Vec<(String, Option<Variable>)>,
+    /// The functions and scripts being followed.
+    pub running: Vec<String>,
+    numbers_given: usize,
+}
+
+impl Context<'_> {
+    /// Follows the call's own command.
+    pub(super) fn call_text(&mut self, text: &str, is_surely_bash: bool) {
+        let mut list = bash::parse(text);
+        if !is_surely_bash {
+            let is_syntax_error = |command: &bash::Command| {
+                matches!(command.kind, Kind::NotUnderstood(bash::Problem::Unexpected | bash::Problem::Missing(_)))
+            };
+            list.retain(|pipeline| !pipeline.commands.iter().any(is_syntax_error));
+        }
+        self.with_traps(|cx| cx.list(&list, None));
+    }
+
+    /// Follows bash text in a child shell.
+    pub fn shell(&mut self, text: &Value, stdin: Option<&Value>) {
+        self.shell_with(text, &[], stdin);
+    }
+
+    /// `arguments` start with `$0`.
+    pub(super) fn shell_with(&mut self, text: &Value, arguments: &[Value], stdin: Option<&Value>) {
+        self.nested(|cx| {
+            cx.forget_unexported();
+            if let Some((name, rest)) = arguments.split_first() {
+                cx.set_items("0", vec![name.clone()]);
+                cx.set_items("BASH_SOURCE", vec![name.clone()]);
+                cx.set_items("@", rest.to_vec());
+            }
+            cx.eval(text, stdin);
+        });
+    }
+
+    /// Follows bash text in this shell.
+    pub(super) fn eval(&mut self, text: &Value, stdin: Option<&Value>) {
+        let loaded = text.file.is_some().then(|| self.load(text.clone()));
+        let text = loaded.as_ref().unwrap_or(text);
+        self.code(text);
+        self.printed = true;
+        if text.text.trim() == "…" {
+            self.effect(EffectKind::CodeUnread, text.file.as_deref().unwrap_or_default(), Reach::Unknown);
+            return self.print(Value::unknown());
+        }
+        if !self.spend_bytes(text.text.len() * 4) {
+            return;
+        }
+        let own_text = mem::replace(&mut self.own_text, false);
+        let script = text.file.as_deref().map(|file| self.script.replace(file.into()));
+        self.list(&bash::parse(&text.text), stdin);
+        self.own_text = own_text;
+        if let Some(outer) = script {
+            self.script = outer;
+        }
+    }
+
+    /// Tells apart the temporary files and pipes that a call makes.
+    pub(super) fn next_number(&mut self) -> usize {
+        self.pending.numbers_given += 1;
+        self.pending.numbers_given
+    }
+
+    /// Traps run last, when the variables and functions that they name are set.
+    pub(super) fn with_traps<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.pending.traps.len();
+        let result = follow(self);
+        while let Some((text, span)) = (self.pending.traps.len() > outer).then(|| self.pending.traps.pop()).flatten() {
+            let outer_span = mem::replace(&mut self.span, span);
+            self.eval(&text, None);
+            self.span = outer_span;
+        }
+        result
+    }
+
+    fn list(&mut self, list: &[Pipeline], stdin: Option<&Value>) {
+        self.deeper(|cx| {
+            for pipeline in list {
+                match pipeline.commands.as_slice() {
+                    [command] if pipeline.background => cx.nested(|cx| cx.command(command, stdin)),
+                    [command] if pipeline.fallback => cx.maybe(|cx| cx.command(command, stdin)),
+                    [command] => cx.command(command, stdin),
+                    commands => cx.pipe(commands, stdin),
+                }
+            }
+        });
+    }
+
+    fn pipe(&mut self, commands: &[bash::Command], stdin: Option<&Value>) {
+        let Some((last, earlier)) = commands.split_last() else { return };
+        let mut piped = None;
+        for command in earlier {
+            piped = Some(self.capture(|cx| cx.nested(|cx| cx.command(command, piped.as_ref().or(stdin)))));
+        }
+        self.nested(|cx| cx.command(last, piped.as_ref()));
+    }
+
+    fn command(&mut self, command: &bash::Command, stdin: Option<&Value>) {
+        if !self.spend(1) {
+            return;
+        }
+        let outer_span = self.span;
+        if self.own_text {
+            self.span = command.span;
+        }
+        let readers = self.pending.readers.len();
+        match &command.kind {
+            Kind::Simple { assignments, words } => self.simple(assignments, words, &command.redirects, stdin),
+            kind if command.redirects.is_empty() => self.compound(kind, stdin),
+            kind => self
+                .part(None, &[], |cx| cx.redirected(&command.redirects, stdin, |cx, stdin| cx.compound(kind, stdin))),
+        }
+        for (list, path) in self.pending.readers.split_off(readers) {
+            let input = self.read(&path);
+            self.nested(|cx| cx.list(&list, Some(&input)));
+        }
+        self.span = outer_span;
+    }
+
+    fn compound(&mut self, kind: &Kind, stdin: Option<&Value>) {
+        match kind {
+            Kind::Simple { .. } => {}
+            Kind::Subshell(list) => self.nested(|cx| cx.list(list, stdin)),
+            Kind::Group(list) => self.list(list, stdin),
+            Kind::If(branches) => branches.iter().for_each(|(condition, body)| {
+                self.list(condition, stdin);
+                self.maybe(|cx| cx.list(body, stdin));
+            }),
+            Kind::Loop { condition, body } => {
+                self.list(condition, stdin);
+                self.maybe(|cx| cx.list(body, stdin));
+                self.more_lines(condition, body, stdin);
+            }
+            Kind::For { name, words, body } => {
+                let mut items = match words {
+                    Some(words) => self.fields(words, stdin),
+                    None => self.items("@").as_deref().cloned().unwrap_or_default(),
+                };
+                if items.is_empty() {
+                    items.push(Value::unknown());
+                }
+                for item in items {
+                    self.set_items(name, vec![item]);
+                    self.list(body, stdin);
+                }
+            }
+            Kind::Case { subject, arms } => {
+                self.text(subject, stdin);
+                for (patterns, body) in arms {
+                    self.fields(patterns, stdin);
+                    self.maybe(|cx| cx.list(body, stdin));
+                }
+            }
+            Kind::Test(words) => words.iter().for_each(|word| drop(self.text(word, stdin))),
+            Kind::Function { name, body } => {
+                if forks_itself(name, body) {
+                    self.part(None, &[], |cx| cx.effect(EffectKind::ForkBomb, name, Reach::Machine));
+                }
+                self.define(name, body);
+            }
+            Kind::NotUnderstood(problem) => self.part(None, &[], |cx| cx.not_understood(&problem.to_string())),
+        }
+    }
+
+    /// `while read` goes round once for each further line of its input.
+    fn more_lines(&mut self, condition: &[Pipeline], body: &[Pipeline], stdin: Option<&Value>) {
+        let Some(input) = stdin.filter(|_| condition.iter().any(|pipeline| calls(pipeline, "read") > 0)) else {
+            return;
+        };
+        for line in input.text.lines().skip(1) {
+            let line = input.with_text(line);
+            self.list(condition, Some(&line));
+            self.list(body, Some(&line));
+        }
+    }
+
+    fn simple(&mut self, assignments: &[Word], words: &[Word], redirects: &[bash::Redirect], stdin: Option<&Value>) {
+        let argv = self.arguments(words, stdin);
+        let Some((program, args)) = argv.split_first() else {
+            assignments.iter().for_each(|word| drop(self.assign(word, stdin)));
+            if !redirects.is_empty() {
+                // `$(< file)` is the file's text.
+                let copy = |cx: &mut Self, input: Option<&Value>| cx.print(input.cloned().unwrap_or_default());
+                self.part(None, &[], |cx| cx.redirected(redirects, None, copy));
+            }
+            return;
+        };
+        let hidden: Vec<_> = assignments.iter().map(|word| self.assign(word, stdin)).collect();
+        hidden.iter().for_each(|(name, _)| self.export(name));
+        self.part(None, &argv, |cx| {
+            cx.redirected(redirects, stdin, |cx, stdin| {
+                if let Some(function) = cx.shell.function(&program.text).cloned() {
+                    cx.call_function(&program.text, &function, args, stdin);
+                    // A definition that bash never reached, or has unset, leaves the real program in place.
+                    cx.capture(|cx| cx.run(&argv, stdin));
+                } else if !cx.expand_alias(&program.text, args, stdin) {
+                    cx.run(&argv, stdin);
+                }
+            });
+        });
+        for (name, old) in hidden.into_iter().rev() {
+            self.put(&name, old);
+        }
+    }
+
+    fn call_function(&mut self, name: &str, function: &Function, args: &[Value], stdin: Option<&Value>) {
+        if self.pending.running.iter().filter(|running| *running == name).count() >= MAX_RECURSION {
+            return;
+        }
+        self.pending.running.push(name.into());
+        let hidden = self.pending.hidden.len();
+        self.hide("@");
+        self.set_items("@", args.to_vec());
+        let own_text = mem::replace(&mut self.own_text, function.own_text);
+        self.deeper(|cx| cx.with_traps(|cx| cx.command(&function.body, stdin)));
+        self.own_text = own_text;
+        for (name, old) in self.pending.hidden.split_off(hidden).into_iter().rev() {
+            self.put(&name, old);
+        }
+        self.pending.running.pop();
+    }
+
+    /// Gives the name back its present value when the current function returns.
+    fn hide(&mut self, name: &str) {
+        self.pending.hidden.push((name.into(), self.shell.get(name).cloned()));
+    }
+
+    fn expand_alias(&mut self, name: &str, args: &[Value], stdin: Option<&Value>) -> bool {
+        if self.shell.variables.is_none() {
+            return false;
+        }
+        let key = format!("alias {name}");
+        let Some(mut text) = self.assigned(&key).cloned() else { return false };
+        text.push(&Value::new(" \"$@\""));
+        let alias = self.put(&key, None);
+        let arguments = self.put("@", Some(Variable { items: Rc::new(args.to_vec()), exported: false }));
+        self.eval(&text, stdin);
+        self.put("@", arguments);
+        self.put(&key, alias);
+        true
+    }
+}
+
+fn calls(pipeline: &Pipeline, name: &str) -> usize {
+    let is_call = |command: &&bash::Command| matches!(&command.kind, Kind::Simple { words, .. } if words.first().and_then(Word::bare) == Some(name));
+    pipeline.commands.iter().filter(is_call).count()
+}
+
+/// A function that starts copies of itself side by side, with nothing to stop it.
+fn forks_itself(name: &str, command: &bash::Command) -> bool {
+    let (Kind::Group(list) | Kind::Subshell(list) | Kind::Loop { body: list, .. }) = &command.kind else {
+        return false;
+    };
+    list.iter().any(|pipeline| {
+        calls(pipeline, name) + usize::from(pipeline.background) >= 2
+            || pipeline.commands.iter().any(|command| forks_itself(name, command))
+    })
+}
