@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use byleave_engine::adapters::Reply;
 use byleave_engine::wire::{Answer, MAX_POLL_MS, Outcome, Question, Wait, Waited, paths};
-use byleave_engine::{Call, FactSheet, Recorder};
+use byleave_engine::{Call, FactSheet, Recorder, lower};
 use byleave_installer::device::{Client, Failure, new_id};
 
 use super::watchdog::Watchdog;
@@ -50,7 +50,7 @@ pub fn reply(link: &Link, call: Call, watchdog: &Watchdog) -> Result<Reply> {
 fn facts(link: &Link, call: &Call) -> FactSheet {
     let disk = Disk::new(&link.home);
     let recorder = Recorder::new(&disk);
-    let _ = byleave_engine::policy::Policy::default().decide(call, &recorder, &Default::default(), 0);
+    lower::parts(call, &recorder);
     recorder.into_sheet()
 }
 
