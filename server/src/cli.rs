@@ -19,6 +19,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Org { verb: String, name: String, #[arg(long)] owner: String, #[arg(long)] json: bool },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -34,6 +35,10 @@ pub async fn run() -> anyhow::Result<()> {
     let _ = rustls::crypto::ring::default_provider().install_default();
 
     match command {
+        Some(Command::Org { name, owner, .. }) => {
+            println!("{}", crate::store::enrolment::create(&crate::app::App::open(settings, None).await?, &name, &owner).await?);
+            Ok(())
+        }
         None => http::Server::bind(settings).await?.run().await,
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "byleave-server", &mut io::stdout());

@@ -14,6 +14,8 @@ pub mod access;
 
 pub mod server;
 
+pub mod enrolment;
+
 pub mod policy;
 pub mod wrong_blocks;
 
