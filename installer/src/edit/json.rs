@@ -42,6 +42,10 @@ impl Document {
                 let cause = error.kind().to_string().to_lowercase();
                 anyhow!("line {}, column {}: {cause}", error.line_display(), error.column_display())
             })?;
+        // The editing parser lets a few things through that no strict reader does, such as a no-break space.
+        if syntax == Syntax::Strict {
+            serde_json::from_str::<serde::de::IgnoredAny>(&root.to_string())?;
+        }
         let top = root.object_value_or_create().context("the file is not a JSON object")?;
         Ok(Document { mark, root, top })
     }
