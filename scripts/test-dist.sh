@@ -8,7 +8,7 @@ outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT
 
 main_job() {
-  BYLEAVE_TEST_PROGRAMS=$1 scripts/loopback-only.sh cargo test --frozen --workspace --test e2e -- install::main_job::
+  BYLEAVE_TEST_PROGRAMS=$1 scripts/loopback-only.sh cargo test --frozen --workspace --test e2e -- shim::codex::
 }
 
 cargo test --locked --workspace --test e2e --no-run

@@ -12,8 +12,11 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// One of our programs, from the build that this test or benchmark belongs to.
+/// One of our programs: from `BYLEAVE_TEST_PROGRAMS`, or else from the build that this test or benchmark belongs to.
 pub fn binary(name: &str) -> PathBuf {
+    if let Some(folder) = std::env::var_os("BYLEAVE_TEST_PROGRAMS") {
+        return Path::new(&folder).join(name);
+    }
     let me = std::env::current_exe().unwrap();
     let found = me.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built; run `cargo build --workspace`"))
