@@ -67,7 +67,7 @@ impl Organization {
     }
 
     fn interventions(&self) -> Columns<'_> {
-        Columns::new("Not simply allowed", &self.summary.periods, INTERVENTIONS)
+        Columns::new("Interventions", &self.summary.periods, INTERVENTIONS)
     }
 
     fn totals(&self) -> [(&'static str, &'static str, i64); 3] {

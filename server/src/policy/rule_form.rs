@@ -60,7 +60,7 @@ pub const SECTIONS: &[Section] = &[
         field("instead", "What to do instead", Kind::Text, "Optional advice for the agent."),
     ] },
     Section { title: "It matches when all of these do", optional: false, fields: &[
-        field("prefix", "Command starts with", Kind::Words, "Such as kubectl apply|delete. Also found behind sudo."),
+        field("prefix", "Command starts with", Kind::Words, "Such as kubectl apply|delete."),
         field("effect", "Effect", Kind::List, "Whatever the tool, such as git.push or fs.write."),
         field("path", "Paths", Kind::Lines, "One pattern on each line, such as migrations/**."),
         field("host", "Hosts", Kind::Lines, "One on each line, such as *.example.com."),
