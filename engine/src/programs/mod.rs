@@ -1,11 +1,37 @@
-//! What table-driven programs do.
+//! What programs do. Nearly all of it is data, in `tables/`.
 
+mod pattern;
+pub(crate) mod reach;
+mod rules;
+mod shape;
+mod table;
+mod tools;
+mod words;
+
+pub use tools::tool;
+pub(crate) use words::listed;
+
+use crate::languages;
 use crate::lower::{Command, Context};
+use table::Entry;
 
-pub fn lower(_: &mut Context<'_>, _: &Command<'_>) {}
+/// Lowers a program that is neither a shell, a wrapper nor a file tool.
+pub fn lower(cx: &mut Context<'_>, command: &Command) {
+    // A script's own verbs say nothing: what it does is in its text.
+    if !languages::interpret(cx, command) && !lower_known(cx, command) && !command.name.contains('.') {
+        rules::apply(cx, Entry::BY_SHAPE, command);
+    }
+}
 
-pub fn tool(_: &mut Context<'_>, _: &str, _: &serde_json::Value) {}
+/// Returns whether a table knows the program.
+pub(crate) fn lower_known(cx: &mut Context<'_>, command: &Command) -> bool {
+    Entry::find(command.name).map(|entry| rules::apply(cx, entry, command)).is_some()
+}
 
-pub fn flag_takes_value(_: &str, _: &str) -> Option<bool> {
-    None
+/// `None` means that the tables do not say.
+pub fn flag_takes_value(program: &str, flag: &str) -> Option<bool> {
+    if Entry::find(program).is_some_and(|entry| entry.values.split(' ').any(|valued| valued == flag)) {
+        return Some(true);
+    }
+    words::is_switch(flag.trim_start_matches('-')).then_some(false)
 }
