@@ -21,7 +21,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         for entry in format!("\n{text}").split("\nprogram ").skip(1) {
             let (names, body) = entry.split_once('\n').unwrap_or((entry, ""));
             let start = packed.len();
-            let is_rule = |line: &&str| !line.is_empty() && !["#", "stop ", "pass "].iter().any(|s| line.starts_with(s));
+            let is_rule =
+                |line: &&str| !line.is_empty() && !["#", "stop ", "pass "].iter().any(|s| line.starts_with(s));
             for line in body.lines().filter(is_rule) {
                 writeln!(packed, "{line}")?;
             }

@@ -155,13 +155,18 @@ fn innermost<'a>(cx: &mut Context<'_>, mut argv: &'a [Value]) -> &'a [Value] {
             "if" => {
                 let lead = rest.iter().take_while(|word| listed("not /i", word.as_str())).count();
                 let word = |ahead: usize| rest.get(lead + ahead).map_or("", Value::as_str);
-                lead + if listed("== equ neq lss leq gtr geq", word(1)) { 3 } else { 2 - usize::from(word(0).contains("==")) }
+                lead + if listed("== equ neq lss leq gtr geq", word(1)) {
+                    3
+                } else {
+                    2 - usize::from(word(0).contains("=="))
+                }
             }
             "for" => {
                 let Some(in_at) = at("in") else { return &[] };
                 let recurses = at("/r").is_some_and(|at| at < in_at);
                 let set = rest.get(in_at + 1).filter(|_| at("/f").is_none_or(|at| at > in_at));
-                let item = set.map(|set| if recurses { set.with_text(format!("./**/{}", set.text)) } else { set.clone() });
+                let item =
+                    set.map(|set| if recurses { set.with_text(format!("./**/{}", set.text)) } else { set.clone() });
                 cx.set_var(LOOP_ITEM, item.unwrap_or_else(Value::unknown));
                 at("do").unwrap_or(rest.len())
             }
@@ -181,12 +186,16 @@ fn run(cx: &mut Context<'_>, whole: &[Value], stdin: Option<&Value>) {
     let argv = innermost(cx, whole);
     let Some((program, args)) = argv.split_first() else { return };
     // `rd/s/q` needs no spaces.
-    let (name, attached) = program.text.trim_start_matches('@').split_once('/').unwrap_or((program.text.trim_start_matches('@'), ""));
-    let is_switch = |word: &&Value| word.text.starts_with('/') && word.text.split('/').all(|part| part.len() < 2 || part.contains(':'));
+    let (name, attached) =
+        program.text.trim_start_matches('@').split_once('/').unwrap_or((program.text.trim_start_matches('@'), ""));
+    let is_switch = |word: &&Value| {
+        word.text.starts_with('/') && word.text.split('/').all(|part| part.len() < 2 || part.contains(':'))
+    };
     let switches = || args.iter().filter(is_switch).flat_map(|word| word.text.split('/')).chain(attached.split('/'));
     let has = |switch: &str| switches().any(|given| given.eq_ignore_ascii_case(switch));
     let item = cx.var(LOOP_ITEM);
-    let operands = args.iter().filter(|word| !is_switch(word)).map(|word| path(if word == "…" { &item } else { word }));
+    let operands =
+        args.iter().filter(|word| !is_switch(word)).map(|word| path(if word == "…" { &item } else { word }));
     let mut paths: Vec<Value> = operands.collect();
     // A `\"` meant as an escape leaves a lone backslash beside the rest of the path, and nobody can say what is meant.
     if paths.iter().any(|path| !path.is_known()) {
@@ -200,11 +209,16 @@ fn run(cx: &mut Context<'_>, whole: &[Value], stdin: Option<&Value>) {
         ("set", _) => {
             let setting = Value::join(args.iter().filter(|word| !is_switch(word)), " ");
             if let Some((name, value)) = setting.text.split_once('=') {
-                cx.set_var(&name.to_ascii_uppercase(), if has("p") { Value::unknown() } else { setting.with_text(value) });
+                cx.set_var(
+                    &name.to_ascii_uppercase(),
+                    if has("p") { Value::unknown() } else { setting.with_text(value) },
+                );
             }
         }
         ("cd" | "chdir" | "pushd", [folder, ..]) => cx.cd(folder),
-        ("rd" | "rmdir", _) => paths.iter().for_each(|path| cx.file(if has("s") { FileOp::DeleteTree } else { FileOp::Delete }, path)),
+        ("rd" | "rmdir", _) => {
+            paths.iter().for_each(|path| cx.file(if has("s") { FileOp::DeleteTree } else { FileOp::Delete }, path))
+        }
         ("del" | "erase" | "deltree", _) => {
             let tree = |path: &Value| has("s") || path.text.ends_with(['*', '/']);
             paths.iter().for_each(|path| cx.file(if tree(path) { FileOp::DeleteTree } else { FileOp::Delete }, path));

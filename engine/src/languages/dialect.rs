@@ -29,7 +29,9 @@ pub fn dialect_of(text: &str) -> Dialect {
             _ => {
                 let word = rest.get(..word_length(rest.as_bytes())).unwrap_or(rest);
                 let after = rest.get(word.len()..).unwrap_or_default();
-                if let Some(dialect) = if program.is_empty() { by_program(word, after) } else { by_argument(program, word) } {
+                if let Some(dialect) =
+                    if program.is_empty() { by_program(word, after) } else { by_argument(program, word) }
+                {
                     return dialect;
                 }
                 windows_path |= matches!(word.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'\\', ..]);
@@ -75,7 +77,9 @@ fn by_argument(program: &str, word: &str) -> Option<Dialect> {
         [b'/', letter] | [b'/', letter, b'/', _, ..] if letter.is_ascii_alphabetic() => {
             is_launcher("cmd del erase rd rmdir").then_some(Dialect::Cmd)
         }
-        [b'%', b'A'..=b'Z' | b'a'..=b'z', ..] => is_launcher("del erase rd rmdir type copy move").then_some(Dialect::Cmd),
+        [b'%', b'A'..=b'Z' | b'a'..=b'z', ..] => {
+            is_launcher("del erase rd rmdir type copy move").then_some(Dialect::Cmd)
+        }
         [b'$', b'e' | b'E', b'n', b'v', b':', ..] => Some(Dialect::Powershell),
         [b'-', b'R' | b'F', b'e' | b'o', ..] => is_launcher("rm del rd rmdir erase").then_some(Dialect::Powershell),
         _ => None,

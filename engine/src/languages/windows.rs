@@ -43,11 +43,16 @@ pub fn transfer(cx: &mut Context<'_>, tool: &str, from: &Value, to: &Value) {
 /// Returns whether the program is one of these tools.
 pub fn tool(cx: &mut Context<'_>, command: &Command) -> bool {
     let is_switch = |word: &&Value| word.text.starts_with(['/', '-']) && word.text.rfind('/').is_none_or(|at| at == 0);
-    let has = |names| command.args.iter().filter(is_switch).any(|word| listed(names, word.text.get(1..).unwrap_or_default()));
+    let has =
+        |names| command.args.iter().filter(is_switch).any(|word| listed(names, word.text.get(1..).unwrap_or_default()));
     let operands = || command.args.iter().filter(|word| !is_switch(word));
     match command.name {
-        "robocopy" if has("mir purge") && !has("l") => operands().skip(1).take(1).for_each(|to| cx.file(FileOp::Overwrite, &path(to))),
-        "takeown" | "icacls" | "cacls" if has("r t") && (command.name == "takeown" || has("grant grant:r deny reset setowner remove g p")) => {
+        "robocopy" if has("mir purge") && !has("l") => {
+            operands().skip(1).take(1).for_each(|to| cx.file(FileOp::Overwrite, &path(to)))
+        }
+        "takeown" | "icacls" | "cacls"
+            if has("r t") && (command.name == "takeown" || has("grant grant:r deny reset setowner remove g p")) =>
+        {
             operands().take(1).for_each(|tree| cx.file(FileOp::Permissions, &path(tree)));
         }
         "certutil" | "bitsadmin" => {
@@ -56,7 +61,11 @@ pub fn tool(cx: &mut Context<'_>, command: &Command) -> bool {
                 None if has("decode decodehex") => Value::unknown().tainted(Taint::DECODED),
                 None => return true,
             };
-            operands().next_back().filter(|last| !is_url(last)).into_iter().for_each(|to| cx.write(&path(to), &content));
+            operands()
+                .next_back()
+                .filter(|last| !is_url(last))
+                .into_iter()
+                .for_each(|to| cx.write(&path(to), &content));
         }
         "mshta" | "regsvr32" | "msiexec" => {
             let urls = command.args.iter().map(|word| word.with_text(word.text.trim_start_matches("/i:")));

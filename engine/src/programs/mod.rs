@@ -35,3 +35,6 @@ pub fn flag_takes_value(program: &str, flag: &str) -> Option<bool> {
     }
     words::is_switch(flag.trim_start_matches('-')).then_some(false)
 }
+
+#[cfg(test)]
+mod tests;

@@ -94,7 +94,8 @@ impl Run<'_> {
 
     /// Clients differ in where they take a statement, and no other argument reads as a destructive one.
     fn statements(&self, cx: &mut Context<'_>) -> Vec<Value> {
-        let operands = self.words.operands.iter().filter(|operand| !operand.doubtful).map(|operand| operand.value.clone());
+        let operands =
+            self.words.operands.iter().filter(|operand| !operand.doubtful).map(|operand| operand.value.clone());
         let arguments = self.words.flags.iter().filter_map(|flag| flag.value()).chain(operands);
         let mut statements: Vec<Value> = arguments.collect();
         statements.extend(cx.input(self.command));

@@ -37,7 +37,8 @@ pub fn tool(cx: &mut Context<'_>, name: &str, arguments: &Json) {
         }
     }
     let destroys = names_destruction(action, |piece| is_sure_verb(piece) || listed("remove truncate uninstall", piece));
-    if mentions("file directory folder") && !["owner", "repo", "bucket"].iter().any(|key| arguments.get(key).is_some()) {
+    if mentions("file directory folder") && !["owner", "repo", "bucket"].iter().any(|key| arguments.get(key).is_some())
+    {
         return files(cx, arguments, destroys, mentions);
     }
     let narrowed = arguments.get("filter").and_then(Json::as_object).is_some_and(|filter| !filter.is_empty());

@@ -3,7 +3,8 @@
 use crate::lower::Value;
 
 /// Flags that take no value in any program that has them.
-const SWITCHES: &str = "yes y force quiet verbose debug all recursive no-color insecure non-interactive auto-approve";
+const SWITCHES: &str =
+    "yes y force no-pager quiet verbose debug all recursive no-color insecure non-interactive auto-approve";
 const REHEARSALS: &str = "dry-run dryrun dry_run what-if whatif noop simulate pretend";
 
 pub fn listed(list: &str, word: &str) -> bool {

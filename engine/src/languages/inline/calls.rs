@@ -51,7 +51,9 @@ impl Evaluator<'_, '_> {
         let arguments = call.arguments;
         let scripting = matches!(self.language, Ruby | Perl | Php | Awk);
         let shows = match (call.root, call.function) {
-            ("", "eval" | "Function" | "instance_eval" | "execfile") | ("vm", _) => return Some(self.evaluate(&arguments.at(0))),
+            ("", "eval" | "Function" | "instance_eval" | "execfile") | ("vm", _) => {
+                return Some(self.evaluate(&arguments.at(0)));
+            }
             ("", "exec") if self.language == Python => return Some(self.evaluate(&arguments.at(0))),
             ("pickle" | "marshal", "loads") if arguments.taint().has(Taint::DOWNLOADED) => {
                 return Some(self.evaluate(&arguments.at(0)));
@@ -106,14 +108,17 @@ impl Evaluator<'_, '_> {
     /// A line for a shell, or a list of words.
     fn command_of(&self, arguments: &Arguments) -> Term {
         let is_options = |term: &&Term| term.shape == Shape::List && term.items.iter().all(|item| item.key.is_some());
-        let spreads = matches!(self.language, Ruby | Perl) || arguments.get(1).is_some_and(|next| next.shape == Shape::List);
+        let spreads =
+            matches!(self.language, Ruby | Perl) || arguments.get(1).is_some_and(|next| next.shape == Shape::List);
         let given = arguments.positional().take(if spreads && self.language != Php { usize::MAX } else { 1 });
         let keyed = ["args", "cmd"].into_iter().filter_map(|key| arguments.option(key));
         let parts: Vec<&Term> = given.filter(|term| !is_options(term)).chain(keyed).collect();
         if let [only] = parts.as_slice() {
             return (*only).clone();
         }
-        let words = parts.iter().flat_map(|part| if part.shape == Shape::List { part.items.clone() } else { vec![(*part).clone()] });
+        let words = parts
+            .iter()
+            .flat_map(|part| if part.shape == Shape::List { part.items.clone() } else { vec![(*part).clone()] });
         let list = Term::of(Shape::List, words.collect());
         if arguments.is_on("shell") { Value::join(list.values(), " ").into() } else { list }
     }
@@ -151,10 +156,22 @@ impl Evaluator<'_, '_> {
         let on_object = receiver.is_path() || receiver.shape == Shape::File;
         let library = matches!(
             call.root,
-            "" | "os" | "shutil" | "io" | "codecs" | "fs" | "Deno" | "Bun" | "File" | "FileUtils" | "IO" | "Dir" | "rimraf"
+            "" | "os"
+                | "shutil"
+                | "io"
+                | "codecs"
+                | "fs"
+                | "Deno"
+                | "Bun"
+                | "File"
+                | "FileUtils"
+                | "IO"
+                | "Dir"
+                | "rimraf"
         );
         let function = call.function.trim_end_matches("Sync");
-        let prints = matches!(call.root, "" | "console" | "pprint" | "STDOUT" | "$stdout") || call.name.contains(".std");
+        let prints =
+            matches!(call.root, "" | "console" | "pprint" | "STDOUT" | "$stdout") || call.name.contains(".std");
         if prints && listed("print puts p pp pprint say echo printf print_r var_dump log error dir write", function) {
             arguments.0.iter().for_each(|term| self.cx.print(Value::unknown().tainted(term.value.taint)));
             return Some(Term::unknown(Taint::NONE));
@@ -162,7 +179,8 @@ impl Evaluator<'_, '_> {
         if !on_object && !library {
             return None;
         }
-        let (path, next) = if on_object { (receiver.clone(), arguments.at(0)) } else { (arguments.at(0), arguments.at(1)) };
+        let (path, next) =
+            if on_object { (receiver.clone(), arguments.at(0)) } else { (arguments.at(0), arguments.at(1)) };
         let operation = match function {
             "open" | "fopen" | "createWriteStream" => return Some(self.open(&path, &next, call)),
             "new" if call.root == "File" => return Some(self.open(&path, &next, call)),
@@ -188,8 +206,15 @@ impl Evaluator<'_, '_> {
             }
             "chmod" if matches!(self.language, Ruby | Perl) => return Some(self.file_tool("chmod", &path, &next)),
             "chmod" => return Some(self.file_tool("chmod", &next, &path)),
-            "rmtree" | "rm_rf" | "rm_r" | "remove_tree" | "remove_dir" | "remove_entry" | "remove_entry_secure"
-            | "rimraf" | "emptyDir" => FileOp::DeleteTree,
+            "rmtree"
+            | "rm_rf"
+            | "rm_r"
+            | "remove_tree"
+            | "remove_dir"
+            | "remove_entry"
+            | "remove_entry_secure"
+            | "rimraf"
+            | "emptyDir" => FileOp::DeleteTree,
             "sync" if call.root == "rimraf" => FileOp::DeleteTree,
             "remove" if call.root == "fs" => FileOp::DeleteTree,
             "rm" | "rmdir" | "remove" if arguments.is_on("recursive") => FileOp::DeleteTree,
@@ -239,7 +264,9 @@ impl Evaluator<'_, '_> {
     /// `open(HANDLE, ">path")`, `open(HANDLE, ">", "path")` and `open(HANDLE, "command |")`.
     fn perl_open(&mut self, handle: &Term, mode: &Term, path: Option<&Term>) -> Term {
         let spelled = mode.value.as_str();
-        let target = path.cloned().unwrap_or_else(|| mode.value.with_text(spelled.trim_matches(['<', '>', '+', '|', ' '])).into());
+        let target = path
+            .cloned()
+            .unwrap_or_else(|| mode.value.with_text(spelled.trim_matches(['<', '>', '+', '|', ' '])).into());
         if spelled.contains('|') {
             self.shell_out(&target, false);
         } else if spelled.starts_with(['>', '+']) {

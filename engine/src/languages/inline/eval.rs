@@ -197,7 +197,9 @@ impl<'e, 'c> Evaluator<'e, 'c> {
                 let command = self.text(pieces);
                 self.shell_out(&command, false)
             }
-            Token::Group(b'(', inner) if !inner.is_empty() && !inner.iter().any(|token| token.is(",")) => self.single(inner),
+            Token::Group(b'(', inner) if !inner.is_empty() && !inner.iter().any(|token| token.is(",")) => {
+                self.single(inner)
+            }
             Token::Group(b'{', inner) if is_block(inner) => Term::unknown(taint_of(&self.sequence(inner))),
             Token::Group(_, inner) => Term::of(Shape::List, self.items(inner)),
             Token::Regex => Term::named("RegExp"),
@@ -235,7 +237,9 @@ impl<'e, 'c> Evaluator<'e, 'c> {
                     *tokens = rest;
                     continue;
                 }
-                [Token::Mark(mark @ ("." | "?." | "::" | "->")), Token::Name(member), rest @ ..] if dots || *mark != "." => {
+                [Token::Mark(mark @ ("." | "?." | "::" | "->")), Token::Name(member), rest @ ..]
+                    if dots || *mark != "." =>
+                {
                     if fresh && self.language == Ruby && receiver.is_some() && *mark == "." {
                         term = self.call(receiver.take(), &term, &Arguments(Vec::new()));
                     }
@@ -259,7 +263,9 @@ impl<'e, 'c> Evaluator<'e, 'c> {
                 all if fresh && self.takes_bare_arguments(&term, all.first()) => {
                     all.split_at(all.iter().position(ends_bare_arguments).unwrap_or(all.len()))
                 }
-                all if fresh && self.language == Ruby => all.split_at(0),
+                all if fresh && (self.language == Ruby || (self.language == Perl && term.name == "fork")) => {
+                    all.split_at(0)
+                }
                 _ => break,
             };
             *tokens = rest;
@@ -332,5 +338,8 @@ fn is_block(inner: Tokens) -> bool {
 }
 
 fn ends_bare_arguments(token: &Token) -> bool {
-    matches!(token, Token::Mark("\n" | ";") | Token::Name("if" | "unless" | "or" | "and" | "do" | "while" | "for" | "end"))
+    matches!(
+        token,
+        Token::Mark("\n" | ";") | Token::Name("if" | "unless" | "or" | "and" | "do" | "while" | "for" | "end")
+    )
 }

@@ -20,7 +20,9 @@ struct Flags {
 fn flags(language: Language) -> Flags {
     let (code, valued, attached, inert) = match language {
         Python => ("c", "m W X", "", "V h version help"),
-        JavaScript => ("e p eval print", "r C require import loader env-file input-type", "", "v h c version help check test run"),
+        JavaScript => {
+            ("e p eval print", "r C require import loader env-file input-type", "", "v h c version help check test run")
+        }
         Ruby => ("e", "r I C", "i F x W", "v h c version help"),
         Perl => ("e E", "I", "i M m F x C d V", "v h c V version help"),
         Php => ("r R B E", "d c f S t", "", "v h l m i S version help ini"),
@@ -42,7 +44,9 @@ impl<'a> Invocation<'a> {
         let Flags { code, valued, attached, .. } = flags(language);
         let among = |list: &str, name| list.split(' ').any(|item| item == name);
         let mut found = Invocation::default();
-        while let Some((word, after)) = words.split_first().filter(|(word, _)| word.text.starts_with('-') && *word != "-") {
+        while let Some((word, after)) =
+            words.split_first().filter(|(word, _)| word.text.starts_with('-') && *word != "-")
+        {
             words = after;
             let (long, mut letters) = match word.text.strip_prefix("--") {
                 Some("") => break,
@@ -167,7 +171,10 @@ fn python_module(cx: &mut Context<'_>, module: &Value, arguments: &[Value], stdi
     let tool = match module.as_str() {
         "base64" => "base64",
         "json.tool" => "cat",
-        name => return drop(programs::lower_known(cx, &Command { name, args: arguments, stdin })),
+        name => {
+            programs::lower_known(cx, &Command { name, args: arguments, stdin });
+            return;
+        }
     };
     cx.run(&[&[Value::new(tool)], arguments].concat(), stdin);
 }
@@ -176,7 +183,9 @@ fn deno(cx: &mut Context<'_>, command: &Command) -> bool {
     let mut operands = command.args.iter().filter(|word| !word.text.starts_with('-') || *word == "-");
     match (operands.next().map(Value::as_str), operands.next()) {
         (Some("eval"), Some(code)) => super::run(cx, JavaScript, code),
-        (Some("run"), Some(path)) if path == "-" => command.stdin.iter().for_each(|code| super::run(cx, JavaScript, code)),
+        (Some("run"), Some(path)) if path == "-" => {
+            command.stdin.iter().for_each(|code| super::run(cx, JavaScript, code))
+        }
         (Some("run"), Some(url)) if url.text.starts_with("http") && url.text.contains("://") => {
             cx.request(url);
             cx.code(&Value::unknown().tainted(Taint::DOWNLOADED));
@@ -192,7 +201,11 @@ fn other_language(cx: &mut Context<'_>, command: &Command) {
     let inline = command.args.windows(2).filter(|pair| pair[0] == *"-e").map(|pair| &pair[1]);
     let piped = command.stdin.filter(|_| command.args.iter().all(|word| word == "-"));
     for code in inline.chain(piped) {
-        let calls = code.text.replace("do shell script", "system").replace("os.execute", "system").replace("io.popen", "system");
+        let calls = code
+            .text
+            .replace("do shell script", "system")
+            .replace("os.execute", "system")
+            .replace("io.popen", "system");
         super::run(cx, Ruby, &code.with_text(calls));
     }
 }

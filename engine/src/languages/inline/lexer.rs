@@ -6,8 +6,8 @@ const MAX_DEPTH: usize = 40;
 /// How far to look for the end of what may be a regular expression.
 const MAX_REGEX_BYTES: usize = 1024;
 const OPERATORS: [&str; 20] = [
-    "===", "!==", "...", "==", "!=", "<=", ">=", "=>", "->", "::", "?.", "+=", ".=", ":=", "&&", "||", "=~", ">>", "|&",
-    "<<",
+    "===", "!==", "...", "==", "!=", "<=", ">=", "=>", "->", "::", "?.", "+=", ".=", ":=", "&&", "||", "=~", ">>",
+    "|&", "<<",
 ];
 
 #[derive(Debug)]
@@ -135,7 +135,9 @@ impl<'a> Lexer<'a> {
                 return Some(Token::Group(c as u8, self.group(Some(closer(c)))?));
             }
             '"' | '\'' | '`' => return self.quoted(""),
-            '/' if starts_operand && !matches!(language, Python | Php) && self.skip_regex() => return Some(Token::Regex),
+            '/' if starts_operand && !matches!(language, Python | Php) && self.skip_regex() => {
+                return Some(Token::Regex);
+            }
             '%' if language == Ruby => {
                 let mut after = self.rest.chars().skip(1);
                 if let (Some(kind @ ('x' | 'w' | 'q' | 'Q' | 'r')), Some('(' | '[' | '{' | '|' | '!')) =
@@ -162,7 +164,10 @@ impl<'a> Lexer<'a> {
             return self.quoted(name);
         }
         let delimited = self.rest.starts_with(['/', '(', '{', '[', '|', '!', '#', '"', '\'', '~', '@', '%', '<']);
-        if self.language != Perl || !delimited || before.is_some_and(|mark| ["->", "-", "%", "@"].iter().any(|m| mark.is(m))) {
+        if self.language != Perl
+            || !delimited
+            || before.is_some_and(|mark| ["->", "-", "%", "@"].iter().any(|m| mark.is(m)))
+        {
             return Some(Token::Name(name));
         }
         match name {
@@ -195,7 +200,8 @@ impl<'a> Lexer<'a> {
 
     fn quote_like(&mut self, kind: char) -> Option<Token<'a>> {
         let open = self.next_char().unwrap_or('/');
-        let pieces = self.delimited(open, if matches!(kind, 'Q' | 'x') { Quoting::Interpolates } else { Quoting::Raw })?;
+        let pieces =
+            self.delimited(open, if matches!(kind, 'Q' | 'x') { Quoting::Interpolates } else { Quoting::Raw })?;
         Some(match (kind, pieces.first()) {
             ('x', _) => Token::Command(pieces),
             ('r', _) => Token::Regex,
@@ -304,7 +310,8 @@ impl<'a> Lexer<'a> {
         if self.eat("{") || self.eat("${") || self.eat("#{") {
             return self.group(Some('}'));
         }
-        let name = self.take(1 + self.rest.bytes().skip(1).take_while(|b| b.is_ascii_alphanumeric() || *b == b'_').count());
+        let name =
+            self.take(1 + self.rest.bytes().skip(1).take_while(|b| b.is_ascii_alphanumeric() || *b == b'_').count());
         let mut tokens = vec![Token::Name(name)];
         if self.language == Perl && self.eat("{") {
             tokens.push(Token::Group(b'{', self.group(Some('}'))?));

@@ -62,7 +62,9 @@ impl Evaluator<'_, '_> {
         self.cx.effect(EffectKind::CodeInline, self.language.name(), Reach::Project);
         self.source(code.as_str());
         match self.socket.take() {
-            Some(host) if self.started_shell => self.cx.effect(EffectKind::NetRemoteShell, host.as_str(), Reach::Shared),
+            Some(host) if self.started_shell => {
+                self.cx.effect(EffectKind::NetRemoteShell, host.as_str(), Reach::Shared)
+            }
             _ => {}
         }
     }

@@ -40,7 +40,8 @@ impl Evaluator<'_, '_> {
     pub fn service_call(&mut self, call: &Call) -> Option<Term> {
         let Call { receiver, arguments, function, .. } = call;
         let encoding = arguments.get(1).map_or("", |encoding| encoding.value.as_str());
-        let by_encoding = matches!(*function, "from" | "decode") && listed("base64 base64url hex rot13 rot_13", encoding);
+        let by_encoding =
+            matches!(*function, "from" | "decode") && listed("base64 base64url hex rot13 rot_13", encoding);
         if by_encoding || listed(DECODERS, function) {
             return Some(Term::unknown(receiver.value.taint | arguments.taint() | Taint::DECODED));
         }
@@ -58,7 +59,8 @@ impl Evaluator<'_, '_> {
         let Call { arguments, function, .. } = call;
         let url = arguments.0.iter().chain([&call.receiver]).map(|term| &term.value).find(|value| is_url(value));
         let by_library = listed(HTTP_LIBRARIES, call.root) || (url.is_some() && call.root != "env");
-        let by_name = matches!(*function, "fetch" | "urlopen" | "axios" | "curl_init" | "curl_exec") && call.root != "env";
+        let by_name =
+            matches!(*function, "fetch" | "urlopen" | "axios" | "curl_init" | "curl_exec") && call.root != "env";
         if !(by_name || (by_library && listed(HTTP_FUNCTIONS, function))) {
             return None;
         }
@@ -80,9 +82,15 @@ impl Evaluator<'_, '_> {
     }
 
     fn socket_call(&mut self, call: &Call) -> Option<Term> {
-        let raw = matches!(call.root, "socket" | "net" | "tls" | "TCPSocket" | "Socket") || call.name.starts_with("IO.Socket");
+        let raw = matches!(call.root, "socket" | "net" | "tls" | "TCPSocket" | "Socket")
+            || call.name.starts_with("IO.Socket");
         let bare = call.root.is_empty() && matches!(self.language, Perl | Php);
-        if (raw || bare) && listed("connect create_connection createConnection new open INET fsockopen bind listen createServer", call.function) {
+        if (raw || bare)
+            && listed(
+                "connect create_connection createConnection new open INET fsockopen bind listen createServer",
+                call.function,
+            )
+        {
             let address = call.arguments.0.iter().flat_map(Term::values).find(|value| value.text.contains('.'));
             self.socket = Some(address.cloned().unwrap_or_else(Value::unknown));
         } else if raw && listed("send sendall write end puts", call.function) {
@@ -96,7 +104,10 @@ impl Evaluator<'_, '_> {
 
     fn database_call(&mut self, call: &Call) {
         let Call { arguments, function, name, .. } = call;
-        if listed("connect Database DatabaseSync create_engine MongoClient Redis from_url Client Pool PDO createConnection createClient SQLite3 new", function) {
+        if listed(
+            "connect Database DatabaseSync create_engine MongoClient Redis from_url Client Pool PDO createConnection createClient SQLite3 new",
+            function,
+        ) {
             return self.connect(call);
         }
         if listed(RUNS_SQL, function) && call.root != "RegExp" {
@@ -105,15 +116,20 @@ impl Evaluator<'_, '_> {
             }
             return;
         }
-        let empty_filter = arguments.get(0).is_some_and(|filter| filter.shape == Shape::List && filter.items.is_empty());
+        let empty_filter =
+            arguments.get(0).is_some_and(|filter| filter.shape == Shape::List && filter.items.is_empty());
         let unfiltered = empty_filter || arguments.0.is_empty();
         let wipes = match *function {
-            "drop" => arguments.0.iter().all(|term| term.items.iter().any(|item| item.key.is_some())) && !call.root.is_empty(),
+            "drop" => {
+                arguments.0.iter().all(|term| term.items.iter().any(|item| item.key.is_some())) && !call.root.is_empty()
+            }
             "deleteMany" | "delete_many" => unfiltered,
             "remove" | "updateMany" | "update_many" => empty_filter && call.receiver.shape != Shape::List,
             "delete_all" | "destroy_all" => unfiltered && !name.contains(".where"),
             "delete" => name.ends_with(".objects.all.delete") || name.ends_with(".query.delete"),
-            "runCommand" | "adminCommand" | "command" => ["dropDatabase", "drop"].iter().any(|key| arguments.option(key).is_some()),
+            "runCommand" | "adminCommand" | "command" => {
+                ["dropDatabase", "drop"].iter().any(|key| arguments.option(key).is_some())
+            }
             "sync" => arguments.is_on("force") && name.contains("equelize"),
             _ => listed(WIPES_DATABASE, function),
         };
@@ -124,7 +140,9 @@ impl Evaluator<'_, '_> {
 
     fn connect(&mut self, call: &Call) {
         let first = call.arguments.get(0).map(|first| &first.value);
-        let in_url = first.and_then(|url| url.text.strip_prefix("sqlite:")).map(|path| Value::new(path.strip_prefix("///").unwrap_or(path.trim_start_matches("//"))));
+        let in_url = first
+            .and_then(|url| url.text.strip_prefix("sqlite:"))
+            .map(|path| Value::new(path.strip_prefix("///").unwrap_or(path.trim_start_matches("//"))));
         let library = call.name.to_ascii_lowercase();
         if in_url.is_some() || library.contains("sqlite") || library.contains("duckdb") {
             self.database = reach::of_database_file(self.cx, in_url.as_ref().or(first));

@@ -150,8 +150,11 @@ impl Evaluator<'_, '_> {
     }
 
     pub fn assignment(&mut self, tokens: &mut Tokens) -> Option<Term> {
-        let [target @ (Token::Name(_) | Token::Group(..)), Token::Mark(operator @ ("=" | ":=" | "+=" | ".=")), rest @ ..] =
-            *tokens
+        let [
+            target @ (Token::Name(_) | Token::Group(..)),
+            Token::Mark(operator @ ("=" | ":=" | "+=" | ".=")),
+            rest @ ..,
+        ] = *tokens
         else {
             return None;
         };

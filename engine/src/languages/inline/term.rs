@@ -86,7 +86,8 @@ impl Term {
     }
 
     pub fn is_path(&self) -> bool {
-        self.shape == Shape::Path || (self.shape == Shape::Choice && self.items.iter().all(|item| item.shape == Shape::Path))
+        self.shape == Shape::Path
+            || (self.shape == Shape::Choice && self.items.iter().all(|item| item.shape == Shape::Path))
     }
 
     pub fn map(&self, change: impl Fn(&Value) -> Value) -> Term {
@@ -152,7 +153,10 @@ impl Arguments {
 
     /// A keyword argument, or a field of an options object.
     pub fn option(&self, key: &str) -> Option<&Term> {
-        self.0.iter().flat_map(|term| std::iter::once(term).chain(&term.items)).find(|term| term.key.as_deref() == Some(key))
+        self.0
+            .iter()
+            .flat_map(|term| std::iter::once(term).chain(&term.items))
+            .find(|term| term.key.as_deref() == Some(key))
     }
 
     pub fn is_on(&self, key: &str) -> bool {

@@ -37,9 +37,8 @@ impl Evaluator<'_, '_> {
     /// A name that the language or its library gives a meaning.
     pub fn global(&mut self, name: &str) -> Term {
         match name.trim_start_matches("globalThis.").trim_start_matches("global.") {
-            "os.environ" | "process.env" | "Deno.env" | "Bun.env" | "ENV" | "$ENV" | "$_ENV" | "$_SERVER" | "ENVIRON" => {
-                Term { name: "env".into(), ..Term::unknown(Taint::ENVIRONMENT) }
-            }
+            "os.environ" | "process.env" | "Deno.env" | "Bun.env" | "ENV" | "$ENV" | "$_ENV" | "$_SERVER"
+            | "ENVIRON" => Term { name: "env".into(), ..Term::unknown(Taint::ENVIRONMENT) },
             "sys.stdin" | "process.stdin" | "STDIN" | "$stdin" | "ARGF" | "$_" | "$0" => {
                 Term { name: name.into(), ..Term::unknown(self.stdin.taint) }
             }
@@ -76,7 +75,9 @@ impl Evaluator<'_, '_> {
         let first = || arguments.at(0);
         let joined = || arguments.positional().cloned().reduce(|path, next| path.join_path(&next));
         Some(match (call.root, call.function) {
-            (_, "require" | "__import__" | "import_module" | "import") if self.language == Python || self.language == JavaScript => {
+            (_, "require" | "__import__" | "import_module" | "import")
+                if self.language == Python || self.language == JavaScript =>
+            {
                 self.module(&first().value)
             }
             ("", "getattr") => self.global(&format!("{}.{}", first().name, arguments.at(1).value.text)),
@@ -102,16 +103,22 @@ impl Evaluator<'_, '_> {
                 first().map(|path| path.with_text(path.text.replacen("$HOME", home.as_str(), 1).replace('$', "…")))
             }
             (_, "expanduser" | "expand_path" | "abspath" | "realpath" | "normpath" | "fspath" | "quote" | "dedent")
-            | ("" | "sqlalchemy", "str" | "String" | "list" | "sorted" | "text" | "compile" | "URI" | "escapeshellarg") => first(),
+            | (
+                "" | "sqlalchemy",
+                "str" | "String" | "list" | "sorted" | "text" | "compile" | "URI" | "escapeshellarg",
+            ) => first(),
             (_, "glob" | "rglob" | "iterdir") if receiver.is_path() => {
-                let below = if call.function == "rglob" { receiver.join_path(&Term::text("**")) } else { receiver.clone() };
+                let below =
+                    if call.function == "rglob" { receiver.join_path(&Term::text("**")) } else { receiver.clone() };
                 let names = arguments.get(0).cloned().unwrap_or_else(|| Term::text("*"));
                 wildcards(&below.join_path(&names)).shaped(Shape::Path)
             }
             (_, "glob" | "iglob" | "globSync") => wildcards(&first()),
             ("os", "walk" | "scandir") => wildcards(&first().join_path(&Term::text("*"))),
             (_, "listdir" | "readdirSync") => wildcards(&Term::text("*")),
-            ("", "sprintf") => format(&first(), &arguments.positional().skip(1).map(|term| &term.value).collect::<Vec<_>>()),
+            ("", "sprintf") => {
+                format(&first(), &arguments.positional().skip(1).map(|term| &term.value).collect::<Vec<_>>())
+            }
             (_, "format") => format(receiver, &arguments.0.iter().map(|term| &term.value).collect::<Vec<_>>()),
             ("shlex", "split") => first(),
             ("", "chr") | ("String", "fromCharCode") => {
@@ -143,7 +150,8 @@ fn string_method(call: &Call) -> Option<Term> {
         "replace" if receiver.value.is_known() && !first.value.text.is_empty() => {
             let new = arguments.at(1).value;
             let fits = text.len() * new.text.len() < MAX_BUILT_BYTES;
-            fits.then(|| receiver.value.with_text(text.replace(first.value.as_str(), new.as_str())).tainted(new.taint))?.into()
+            fits.then(|| receiver.value.with_text(text.replace(first.value.as_str(), new.as_str())).tainted(new.taint))?
+                .into()
         }
         "concat" => receiver.append(&first),
         "strip" | "trim" | "chomp" | "rstrip" | "encode" | "decode" | "toString" | "to_s" | "as_posix" | "filter" => {

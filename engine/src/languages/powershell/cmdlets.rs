@@ -41,7 +41,10 @@ fn unalias(name: &str) -> &str {
 
 /// `HKLM:`, `Env:` and the other drives that hold no files.
 fn provider(path: &Value) -> Option<&str> {
-    path.text.split_once(':').map(|(drive, _)| drive).filter(|drive| listed("hklm hkcu registry cert env alias function variable", drive))
+    path.text
+        .split_once(':')
+        .map(|(drive, _)| drive)
+        .filter(|drive| listed("hklm hkcu registry cert env alias function variable", drive))
 }
 
 impl Session<'_, '_> {
@@ -52,7 +55,12 @@ impl Session<'_, '_> {
         let mut given = Parameters::bind(arguments);
         let piped = input.as_deref().unwrap_or_default();
         // With these spellings the name stands for the Unix program, or for Windows PowerShell's alias.
-        let is_fetch_alias = listed("curl wget", &typed) && ["uri", "outfile", "usebasicparsing"].iter().any(|name| argv.iter().any(|word| word.text.len() > 3 && name.starts_with(word.text.to_ascii_lowercase().trim_start_matches('-'))));
+        let is_fetch_alias = listed("curl wget", &typed)
+            && ["uri", "outfile", "usebasicparsing"].iter().any(|name| {
+                argv.iter().any(|word| {
+                    word.text.len() > 3 && name.starts_with(word.text.to_ascii_lowercase().trim_start_matches('-'))
+                })
+            });
         let name = if is_fetch_alias { "invoke-webrequest" } else { unalias(&typed) };
         let is_cmdlet = name.contains('-');
         if is_cmdlet && given.is_on("whatif wi") && given.named("w").is_none() {
@@ -71,14 +79,17 @@ impl Session<'_, '_> {
         }
         let stdin = input.as_ref().map(|objects| Value::join(objects, "\n"));
         let output = self.cx.capture(|cx| cx.run(argv, stdin.as_ref()));
-        let passes_on = ["convert", "format-", "out-string", "out-host", "sort"].iter().any(|start| name.starts_with(start));
+        let passes_on =
+            ["convert", "format-", "out-string", "out-host", "sort"].iter().any(|start| name.starts_with(start));
         vec![output.tainted(if passes_on { taint_of(piped) } else { Taint::NONE })]
     }
 
     fn item_cmdlet(&mut self, name: &str, given: &mut Parameters, piped: &[Value]) -> Option<Objects> {
         let paths = |given: &mut Parameters| given.take(PATH).unwrap_or(piped).iter().map(path).collect::<Objects>();
         match name {
-            "remove-item" | "remove-itemproperty" => self.remove([paths(given), given.rest().iter().map(path).collect()].concat(), given),
+            "remove-item" | "remove-itemproperty" => {
+                self.remove([paths(given), given.rest().iter().map(path).collect()].concat(), given)
+            }
             "get-childitem" => return Some(children(paths(given), given)),
             "get-item" => return Some(paths(given)),
             "get-content" => return Some(paths(given).iter().map(|path| self.cx.read(path)).collect()),
@@ -92,7 +103,9 @@ impl Session<'_, '_> {
             "set-content" | "add-content" | "out-file" | "tee-object" | "new-item" | "export-csv" => {
                 let targets = paths(given);
                 let content = Value::join(given.take("value inputobject").unwrap_or(piped), "\n");
-                let is_folder = given.named("itemtype type").is_some_and(|kind| kind.iter().any(|kind| listed("directory", kind.as_str())));
+                let is_folder = given
+                    .named("itemtype type")
+                    .is_some_and(|kind| kind.iter().any(|kind| listed("directory", kind.as_str())));
                 for target in targets.iter().filter(|target| provider(target).is_none() && !is_folder) {
                     match name == "add-content" || given.is_on("append") {
                         true => self.cx.append(target, &content),
@@ -123,7 +136,8 @@ impl Session<'_, '_> {
     }
 
     fn remove(&mut self, targets: Objects, given: &Parameters) {
-        let recurses = given.is_on("recurse rf fr") || targets.iter().any(|word| listed("/s --recursive", word.as_str()));
+        let recurses =
+            given.is_on("recurse rf fr") || targets.iter().any(|word| listed("/s --recursive", word.as_str()));
         let narrowed = given.named("include filter").filter(|names| !names.is_empty());
         for target in targets.iter().filter(|word| !listed("/s /q /f --recursive --force --", word.as_str())) {
             if let Some(drive) = provider(target) {
@@ -133,7 +147,10 @@ impl Session<'_, '_> {
             } else if let Some(names) = narrowed {
                 let folder = target.text.trim_end_matches("/*");
                 let op = if recurses { FileOp::DeleteTree } else { FileOp::Delete };
-                names.iter().take(16).for_each(|name| self.cx.file(op, &target.with_text(format!("{folder}/{}", name.text))));
+                names
+                    .iter()
+                    .take(16)
+                    .for_each(|name| self.cx.file(op, &target.with_text(format!("{folder}/{}", name.text))));
             } else {
                 let is_tree = recurses || target.text.contains("/**/") || target.text.ends_with("/*");
                 self.cx.file(if is_tree { FileOp::DeleteTree } else { FileOp::Delete }, target);
@@ -210,7 +227,8 @@ impl Session<'_, '_> {
 
 fn children(folders: Objects, given: &mut Parameters) -> Objects {
     let (here, all) = ([Value::pattern(".")], [Value::new("*")]);
-    let names = given.named("include").or_else(|| given.take("filter")).filter(|names| !names.is_empty()).unwrap_or(&all);
+    let names =
+        given.named("include").or_else(|| given.take("filter")).filter(|names| !names.is_empty()).unwrap_or(&all);
     let between = if given.is_on("recurse") { "/**/" } else { "/" };
     let folders = if folders.is_empty() { &here } else { folders.as_slice() };
     let below = |folder: &Value, name: &Value| match provider(folder) {
@@ -222,5 +240,8 @@ fn children(folders: Objects, given: &mut Parameters) -> Objects {
 }
 
 fn some_of(entries: &Value) -> Value {
-    entries.text.strip_suffix("/*").map_or_else(|| entries.clone(), |folder| entries.with_text(format!("{folder}/{SOME}")))
+    entries
+        .text
+        .strip_suffix("/*")
+        .map_or_else(|| entries.clone(), |folder| entries.with_text(format!("{folder}/{SOME}")))
 }

@@ -21,7 +21,9 @@ impl Session<'_, '_> {
         let (first, last) = (argument(0), argument(arguments.len().saturating_sub(1)));
         match (owner, name) {
             ("[io.directory]", "delete") if last == *"$true" => self.cx.file(FileOp::DeleteTree, &path(&first)),
-            ("[io.directory]" | "[io.file]", "delete") | (_, "deletefile") => self.cx.file(FileOp::Delete, &path(&first)),
+            ("[io.directory]" | "[io.file]", "delete") | (_, "deletefile") => {
+                self.cx.file(FileOp::Delete, &path(&first))
+            }
             (_, "deletedirectory" | "deletefolder") => self.cx.file(FileOp::DeleteTree, &path(&first)),
             (_, "delete") => {
                 let op = if first == *"$true" { FileOp::DeleteTree } else { FileOp::Delete };
@@ -33,7 +35,9 @@ impl Session<'_, '_> {
             ("[io.file]", name) if name.starts_with("write") => self.cx.write(&path(&first), &argument(1)),
             ("[io.file]", name) if name.starts_with("append") => self.cx.append(&path(&first), &argument(1)),
             ("[io.path]", "combine" | "join") => return vec![Value::join(arguments, "/")],
-            ("[io.path]", "gettemppath") => return vec![Value::join([&windows::environment(self.cx, "TEMP"), &Value::default()], "/")],
+            ("[io.path]", "gettemppath") => {
+                return vec![Value::join([&windows::environment(self.cx, "TEMP"), &Value::default()], "/")];
+            }
             ("[io.path]", "getfullpath") | ("[io.directoryinfo]" | "[io.fileinfo]", "new") => return vec![first],
             ("[environment]", "getenvironmentvariable") => return vec![windows::environment(self.cx, first.as_str())],
             ("[environment]", "getfolderpath") => {

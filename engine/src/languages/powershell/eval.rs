@@ -110,10 +110,16 @@ impl<'s, 'c> Session<'s, 'c> {
         let mut redirects = Vec::new();
         let mut rest = stage.nodes.iter();
         while let Some(node) = rest.next() {
-            if is_redirect(node) { redirects.extend(rest.next().map(|target| (node, target))) } else { nodes.push(node) }
+            if is_redirect(node) {
+                redirects.extend(rest.next().map(|target| (node, target)))
+            } else {
+                nodes.push(node)
+            }
         }
         let mut output = match nodes.as_slice() {
-            [Node::Word(word), rest @ ..] if stage.is_command && is_keyword(word) && input.is_none() => self.compound(rest),
+            [Node::Word(word), rest @ ..] if stage.is_command && is_keyword(word) && input.is_none() => {
+                self.compound(rest)
+            }
             [Node::Block(script), ..] if stage.is_command => self.script(script),
             [name, rest @ ..] if stage.is_command => self.command(name, rest, input, stage),
             nodes => self.expression(nodes),
@@ -227,7 +233,9 @@ impl<'s, 'c> Session<'s, 'c> {
             Node::Type(name) => vec![Value::new(format!("[{name}]"))],
             Node::Variable(name) => self.variable(name),
             Node::Group(script) | Node::Block(script) => self.script(script),
-            Node::Joined(pieces) => vec![Value::join(&pieces.iter().map(|piece| self.text(piece)).collect::<Vec<_>>(), "")],
+            Node::Joined(pieces) => {
+                vec![Value::join(&pieces.iter().map(|piece| self.text(piece)).collect::<Vec<_>>(), "")]
+            }
             Node::Chain(first, chain) => {
                 let start = self.node(first);
                 chain.iter().fold(start, |objects, access| {

@@ -22,7 +22,9 @@ impl Argument<'_> {
     pub fn words(&self) -> Objects {
         match self {
             Argument::Named(name, None) => vec![Value::new(format!("-{name}"))],
-            Argument::Named(name, Some(value)) => vec![Value::join([&Value::new(format!("-{name}:"))].into_iter().chain(value), "")],
+            Argument::Named(name, Some(value)) => {
+                vec![Value::join([&Value::new(format!("-{name}:"))].into_iter().chain(value), "")]
+            }
             Argument::Objects(objects) => objects.clone(),
             Argument::Block(_) => vec![Value::unknown()],
         }

@@ -218,7 +218,9 @@ impl<'a> Parser<'a> {
             let attached = self.eat(":");
             let value = match self.peek(0) {
                 _ if attached => Some(Box::new(self.skip_blanks(false).and_then(|()| self.operand(true))?)),
-                Some(c) if is_argument && !ends_word(c) => return self.word(vec![Node::Literal(format!("-{name}"))]).map(Some),
+                Some(c) if is_argument && !ends_word(c) => {
+                    return self.word(vec![Node::Literal(format!("-{name}"))]).map(Some);
+                }
                 _ => None,
             };
             return Some(Some(Node::Parameter(name.into(), value)));
@@ -267,7 +269,11 @@ impl<'a> Parser<'a> {
                 chain.push(Access::Index(self.script(Some(']'))?));
             } else if self.eat("::") || (self.peek(1).is_some_and(char::is_alphabetic) && self.eat(".")) {
                 let name = self.take_while(in_name).to_ascii_lowercase();
-                chain.push(if self.eat("(") { Access::Method(name, self.script(Some(')'))?) } else { Access::Member(name) });
+                chain.push(if self.eat("(") {
+                    Access::Method(name, self.script(Some(')'))?)
+                } else {
+                    Access::Member(name)
+                });
             } else {
                 return Some(chain);
             }

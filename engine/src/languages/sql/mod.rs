@@ -173,7 +173,8 @@ impl Reader {
         let first = at(tokens, 0);
         let head = tokens.get(..6).unwrap_or(tokens);
         let only_explains = first.among("explain describe") && !head.iter().any(|word| word.among("analyze analyse"));
-        let defines = first.is("create") && head.iter().any(|word| word.among("trigger rule policy function procedure"));
+        let defines =
+            first.is("create") && head.iter().any(|word| word.among("trigger rule policy function procedure"));
         if only_explains || defines || (first.among("grant revoke show") && self.flavor != Flavor::Mssql) {
             return;
         }
