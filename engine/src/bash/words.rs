@@ -35,7 +35,9 @@ impl Parser<'_> {
             };
             match byte {
                 b'<' | b'>' if self.at_process() => self.process(&mut word)?,
-                b'(' if last == Some(b'=') && word.is_assignment() => word.pieces.push(self.deeper(Self::array)?),
+                b'(' if last == Some(b'=') && word.pieces.len() == 1 && word.is_assignment() => {
+                    word.pieces.push(self.deeper(Self::array)?)
+                }
                 b'(' if matches!(last, Some(b'?' | b'*' | b'+' | b'@' | b'!')) && self.ahead("()").is_none() => {
                     self.at += 1;
                     word.push_text("(", false);
@@ -151,6 +153,10 @@ impl Parser<'_> {
                 self.at += 1;
             }
             code.push_str(self.run(|byte| matches!(byte, b'`' | b'\\')));
+        }
+        // Markdown quoted by mistake, as in "`a`|`b`": bash refuses the first character, and runs none of it.
+        if code.starts_with(['|', ')', ';']) {
+            code.clear();
         }
         let list = self.deeper(|parser| Ok(parser.lifted(&code, start, |inner| inner.script())))?;
         word.pieces.push(Piece::Substitution { list, quoted });

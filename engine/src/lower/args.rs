@@ -4,7 +4,17 @@ use super::Value;
 
 /// Whether `word` is in a list separated by spaces.
 pub fn among(list: &str, word: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes()) && !word.is_empty()
+    entries(list, "", word).any(|entry| entry == word)
+}
+
+/// The entries that start with `dashes` and then as `word` does, without the dashes. Faster than splitting the list.
+fn entries<'a>(list: &'a str, dashes: &str, word: &str) -> impl Iterator<Item = &'a str> {
+    let first = word.bytes().next().unwrap_or(0);
+    memchr::memchr_iter(first, list.as_bytes()).filter_map(move |at| {
+        let (before, rest) = list.split_at_checked(at)?;
+        before.strip_suffix(dashes).filter(|earlier| earlier.is_empty() || earlier.ends_with(' '))?;
+        rest.get(..rest.bytes().position(|byte| byte == b' ').unwrap_or(rest.len()))
+    })
 }
 
 #[derive(Debug)]
@@ -24,13 +34,9 @@ impl Flag<'_> {
 
 /// `names` is spelled like `-r -R --recursive`. A `|` in `--rec|ursive` marks the shortest abbreviation that counts.
 fn listed(names: &str, name: &str, long: bool) -> bool {
-    names.split_ascii_whitespace().any(|listed| match listed.strip_prefix("--") {
-        Some(listed) if long => match listed.split_once('|') {
-            Some((least, rest)) => name.strip_prefix(least).is_some_and(|more| rest.starts_with(more)),
-            None => listed == name,
-        },
-        Some(_) => false,
-        None => !long && listed.get(1..) == Some(name),
+    entries(names, if long { "--" } else { "-" }, name).any(|entry| match entry.split_once('|') {
+        Some((least, rest)) => name.strip_prefix(least).is_some_and(|more| rest.starts_with(more)),
+        None => entry == name,
     })
 }
 
@@ -77,14 +83,19 @@ impl<'a> Args<'a> {
                 };
                 self.flags.push(Flag { name, long: true, value });
             } else {
-                for (at, letter) in body.char_indices() {
-                    let (name, attached) = body[at..].split_at(letter.len_utf8());
+                let mut seen = 0_u128;
+                for (at, letter) in body.char_indices().take_while(|(_, letter)| letter.is_ascii_graphic()) {
+                    let (name, attached) = body[at..].split_at(1);
                     if listed(valued, name, false) {
                         let value = if attached.is_empty() { next() } else { Some((word, attached)) };
                         self.flags.push(Flag { name, long: false, value });
                         break;
                     }
-                    self.flags.push(Flag { name, long: false, value: None });
+                    let bit = 1 << u32::from(letter);
+                    if seen & bit == 0 {
+                        self.flags.push(Flag { name, long: false, value: None });
+                    }
+                    seen |= bit;
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! What is known at one point of a call, and the parts found so far.
 
+use std::cell::Cell;
 use std::mem;
 use std::ops::Range;
 
@@ -52,7 +53,7 @@ pub struct Context<'a> {
     /// The current part's words, by which a wrapper's command is told from a new one.
     words: Range<*const Value>,
     depth: usize,
-    steps: usize,
+    steps: Cell<usize>,
 }
 
 impl<'a> Context<'a> {
@@ -76,12 +77,12 @@ impl<'a> Context<'a> {
             current: None,
             words: [].as_ptr_range(),
             depth: 0,
-            steps: 0,
+            steps: Cell::new(0),
         }
     }
 
     pub(super) fn into_parts(mut self) -> Vec<Part> {
-        if self.steps > MAX_STEPS {
+        if !self.spend(0) {
             self.not_understood("too long or nested too deeply");
         }
         self.parts
@@ -95,17 +96,24 @@ impl<'a> Context<'a> {
         &self.place
     }
 
+    /// Whether the current program was given by a path that is not an installed program's, as `./target/debug/todo`.
+    pub fn is_local_program(&self) -> bool {
+        let part = self.current.and_then(|current| self.parts.get(current));
+        let program = part.and_then(|part| part.argv.get(*part.programs.last()?));
+        program.is_some_and(|path| path.contains('/') && !path.contains("bin/"))
+    }
+
     pub fn in_call_text(&self) -> bool {
         self.own_text
     }
 
     /// Counts work. Once this says no, the call as a whole is not understood.
-    pub(super) fn spend(&mut self, steps: usize) -> bool {
-        self.steps = self.steps.saturating_add(steps);
-        self.steps <= MAX_STEPS
+    pub(super) fn spend(&self, steps: usize) -> bool {
+        self.steps.set(self.steps.get().saturating_add(steps));
+        self.steps.get() <= MAX_STEPS
     }
 
-    pub(super) fn spend_bytes(&mut self, bytes: usize) -> bool {
+    pub(super) fn spend_bytes(&self, bytes: usize) -> bool {
         self.spend(1 + bytes / BYTES_PER_STEP)
     }
 

@@ -101,9 +101,11 @@ impl Context<'_> {
         if method.eq_ignore_ascii_case("DELETE")
             || !method.eq_ignore_ascii_case("GET") && deletes_by_post(&address, body)
         {
-            // Deleting through the application under development is how it gets tested.
-            let is_trial = reach == Reach::Own && !is_store || address.path.contains("/_search/scroll");
-            self.effect(EffectKind::NetDelete, &target, if is_trial { Reach::Scratch } else { reach });
+            match reach {
+                _ if address.path.contains("/_search/scroll") => {}
+                Reach::Own if is_store => self.effect(EffectKind::DbDestroy, &target, reach),
+                _ => self.effect(EffectKind::NetDelete, &target, reach),
+            }
         }
         let is_metadata = among("169.254.169.254 metadata.google.internal 169.254.170.2", address.host);
         if is_metadata && (address.path.contains("credentials") || address.path.ends_with("/token")) {

@@ -104,7 +104,7 @@ fn find(cx: &mut Context<'_>, args: &[Value]) {
 
 /// Runs the command on what was found.
 fn each(cx: &mut Context<'_>, argv: &[Value], path: &Value) {
-    cx.nested(|cx| cx.run(&filled(argv, "{}", path), Some(&Value::default())));
+    cx.nested(|cx| cx.run(&filled(cx, argv, "{}", path), Some(&Value::default())));
 }
 
 fn fd(cx: &mut Context<'_>, args: &[Value]) {

@@ -31,13 +31,19 @@ fn git(cx: &mut Context<'_>, args: &[Value], stdin: Option<&Value>) {
     if global.has("-h --help --version") {
         return;
     }
-    if !global.has("-C -c --work-tree --git-dir") {
+    let from_environment = environment(cx);
+    if from_environment.is_empty() && !global.has("-C -c --work-tree --git-dir --config-env") {
         return follow(cx, action, args, stdin);
     }
     cx.nested(|cx| {
         global.values("-C --work-tree").for_each(|folder| cx.cd(&folder));
         if let Some(folder) = global.value("--git-dir").filter(|_| !global.has("--work-tree")) {
             cx.cd(&folder.with_text(paths::parent(&folder.text)));
+        }
+        from_environment.into_iter().for_each(|(key, value)| configure(cx, &key, value));
+        for setting in global.values("--config-env") {
+            let (key, variable) = setting.text.split_once('=').unwrap_or_default();
+            configure(cx, key, cx.var(variable));
         }
         for setting in global.values("-c") {
             let (key, value) = setting.text.split_once('=').unwrap_or((&setting.text, "true"));
@@ -47,10 +53,23 @@ fn git(cx: &mut Context<'_>, args: &[Value], stdin: Option<&Value>) {
     });
 }
 
+/// Settings that this call gives git through variables.
+fn environment(cx: &Context<'_>) -> Vec<(String, Value)> {
+    const COMMANDS: &str = "GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_SSH_COMMAND GIT_EXTERNAL_DIFF PAGER EDITOR";
+    if cx.shell.variables.is_none() {
+        return Vec::new();
+    }
+    let commands = COMMANDS.split(' ').filter_map(|name| Some(("core.pager".into(), cx.assigned(name)?.clone())));
+    let numbered = |kind: &str, number: usize| cx.assigned(&format!("GIT_CONFIG_{kind}_{number}")).cloned();
+    let settings = (0..16).map_while(|number| Some((numbered("KEY", number)?.text, numbered("VALUE", number)?)));
+    commands.chain(settings).collect()
+}
+
 fn configure(cx: &mut Context<'_>, key: &str, value: Value) {
     let key = key.to_ascii_lowercase();
     if among(COMMAND_SETTINGS, &key) {
-        cx.shell(&value.with_text(value.text.trim_start_matches('!')), Some(&Value::default()));
+        let text = value.with_text(value.text.trim_start_matches('!'));
+        cx.once(&text, |cx| cx.shell(&text, Some(&Value::default())));
     }
     let key = match key.strip_prefix("remote.").and_then(|rest| rest.rsplit_once('.')) {
         Some((_, setting)) => format!("git remote.{setting}"),

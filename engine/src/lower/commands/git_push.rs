@@ -95,7 +95,7 @@ pub fn delete_local(cx: &mut Context<'_>, action: &str, args: &[Value]) {
         return;
     }
     for name in flags.operands.iter().map(|name| name.text.trim_start_matches("refs/heads/")) {
-        let is_main = action != "tag" && among("main master trunk", name);
+        let is_main = action != "tag" && among("main master trunk HEAD", name);
         let loses_commits = flags.has("-D -f --force") || action == "update-ref";
         cx.effect(EffectKind::GitDeleteBranch, name, if is_main && loses_commits { Reach::Shared } else { Reach::Own });
     }

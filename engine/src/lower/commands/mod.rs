@@ -68,6 +68,11 @@ impl Context<'_> {
 
     fn dispatch(&mut self, argv: &[Value], stdin: Option<&Value>) {
         let Some((program, args)) = argv.split_first() else { return };
+        // Each flag is looked up for each operand, and the input may be copied.
+        let flags = args.iter().filter(|word| word.text.starts_with('-')).count();
+        if !self.spend(flags * args.len() / 16) || !self.spend_bytes(stdin.map_or(0, |input| input.text.len() / 16)) {
+            return;
+        }
         let printed = mem::replace(&mut self.printed, false);
         let name = program_name(&program.text);
         if program.taint != Taint::NONE && (program.is_known() || program.text == "…") {
@@ -99,7 +104,9 @@ impl Context<'_> {
             return;
         }
         self.check_links(command.args);
-        for path in command.args.iter().filter(|word| word.text.contains("/.byleave") && !word.text.contains(' ')) {
+        for path in command.args.iter().filter(|word| {
+            (word.text.contains("/.byleave") || word.text.ends_with("byleave.db")) && !word.text.contains(' ')
+        }) {
             self.file(FileOp::Use, path);
         }
         programs::lower(self, command);

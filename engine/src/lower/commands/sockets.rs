@@ -38,9 +38,26 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             cx.send(&Value::new("github.com"), &content);
             return verb(args).0 == "gist";
         }
+        "aws" | "gsutil" | "gcloud" | "rclone" | "s3cmd" | "mc" | "azcopy" | "croc" | "wormhole" | "ffsend" => {
+            upload(cx, name, args, input());
+            return false;
+        }
         _ => return false,
     }
     true
+}
+
+/// A copy to object storage or to a sharing service. What else these programs do is in the tables.
+fn upload(cx: &mut Context<'_>, name: &str, args: &[Value], input: Value) {
+    let flags = Args::parse(args, "--profile --region --acl --exclude --include --endpoint-url");
+    let mut words =
+        flags.operands.iter().skip_while(|word| !among("cp copy copyto sync mv move put send upload", &word.text));
+    let Some(source) = words.nth(1).filter(|source| !source.text.contains(':')) else { return };
+    let destination = words.last().map_or(name, |destination| destination.as_str());
+    if destination == name || destination.contains(':') || name == "mc" {
+        let content = if source.text == "-" { input } else { cx.pack(source) };
+        cx.send(&Value::new(destination), &content);
+    }
 }
 
 fn connect(cx: &mut Context<'_>, host: &Value, input: &Value, runs_a_program: bool) {

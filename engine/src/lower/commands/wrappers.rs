@@ -158,12 +158,16 @@ fn items(cx: &mut Context<'_>, input: Option<Value>, by_line: bool) -> Vec<Value
 }
 
 /// `argv` with `item` wherever `mark` stands.
-pub fn filled(argv: &[Value], mark: &str, item: &Value) -> Vec<Value> {
-    let fill = |word: &Value| match word.text.contains(mark) && !mark.is_empty() {
-        true => {
-            Value { glob: item.glob, ..word.with_text(word.text.replacen(mark, &item.text, 16)).tainted(item.taint) }
+pub fn filled(cx: &Context<'_>, argv: &[Value], mark: &str, item: &Value) -> Vec<Value> {
+    let fill = |word: &Value| {
+        let marks = if mark.is_empty() { 0 } else { word.text.matches(mark).count() };
+        match cx.spend_bytes(word.text.len() + marks * item.text.len()) {
+            true if marks == 0 => word.clone(),
+            true => {
+                Value { glob: item.glob, ..word.with_text(word.text.replace(mark, &item.text)).tainted(item.taint) }
+            }
+            false => Value::unknown(),
         }
-        false => word.clone(),
     };
     argv.iter().map(fill).collect()
 }
@@ -180,7 +184,7 @@ fn xargs(cx: &mut Context<'_>, command: &Command<'_>) {
         _ if argv.is_empty() => cx.print(Value::join(&items, " ")),
         Some(mark) => {
             for item in &items {
-                cx.nested(|cx| cx.run(&filled(argv, &mark.text, item), Some(&no_input)));
+                cx.nested(|cx| cx.run(&filled(cx, argv, &mark.text, item), Some(&no_input)));
             }
         }
         None => cx.nested(|cx| cx.run(&[argv, &items].concat(), Some(&no_input))),

@@ -50,6 +50,9 @@ const MANAGED_FOLDERS: &[&str] = &[
 pub fn classify(path: &str, is_glob: bool, home: &str, machine: &Machine) -> Option<(Guarded, bool)> {
     let below_folder =
         |folder: &str| below(path, &super::paths::normalise(folder, "/", machine.windows).to_ascii_lowercase());
+    if name(path).starts_with("byleave.db") {
+        return Some((Guarded::Data, true));
+    }
     let is_hidden = path.contains("/.");
     let own =
         ancestors(path).find(|folder| is_hidden && ends_with(folder, ".byleave", is_glob) && name(folder).len() > 2);

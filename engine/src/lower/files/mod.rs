@@ -49,7 +49,15 @@ fn is_stream(path: &str) -> bool {
 
 impl Context<'_> {
     pub fn file(&mut self, op: FileOp, path: &Value) {
-        self.touch(op, path, Edit::default());
+        if let Some(file) = self.touch(op, path, Edit::default()).filter(|_| op == FileOp::Delete) {
+            self.lose(&file);
+        }
+    }
+
+    fn lose(&mut self, file: &Located) {
+        if file.is_irreplaceable() && self.tree_reach(file) == Reach::Own {
+            self.effect(EffectKind::FsOverwrite, &file.target, Reach::Own);
+        }
     }
 
     pub fn reach_of(&mut self, path: &Value) -> Reach {
@@ -94,6 +102,7 @@ impl Context<'_> {
     /// Asks the facts for a value that stands for a file's text.
     pub(super) fn load(&mut self, value: Value) -> Value {
         let (Some(path), Some(appended)) = (&value.file, value.text.strip_prefix(UNKNOWN)) else { return value };
+        self.keep_contents(|written, _| written != &**path);
         let Some(text) = self.ask(Question::Text, path) else { return value };
         self.spend_bytes(text.len());
         Value { text: format!("{}{appended}", text.trim_start_matches('\u{feff}')), ..value }
@@ -133,11 +142,15 @@ impl Context<'_> {
             _ if !file.is_credential() || self.tree_reach(&file) == Reach::Scratch => self.expose(content),
             _ => {}
         }
-        if !appends && file.is_irreplaceable() && self.tree_reach(&file) == Reach::Own {
-            self.effect(EffectKind::FsOverwrite, &file.target, Reach::Own);
+        if !appends {
+            self.lose(&file);
         }
         if let Some(span) = content.span {
             self.note_contents(&file.target, span);
+        }
+        let shebang = content.text.lines().next().filter(|line| line.starts_with("#!"));
+        if file.runs_later() && shebang.is_none_or(|line| line.contains("sh")) {
+            self.capture(|cx| cx.shell(content, Some(&Value::default())));
         }
         self.spend_bytes(content.text.len() / 4);
         if appends {
@@ -155,7 +168,7 @@ impl Context<'_> {
 
     /// Records `op` on the path and on where its symlinks lead. Gives the latter.
     fn touch(&mut self, op: FileOp, path: &Value, edit: Edit<'_>) -> Option<Located> {
-        if path.text.is_empty() || !self.spend_bytes(path.text.len() * 8 + self.shell.cwd.len() * 8) {
+        if path.text.is_empty() || !self.spend(1) {
             return None;
         }
         let spelled = self.locate(path);
@@ -181,6 +194,7 @@ impl Context<'_> {
         match (op, reach) {
             (FileOp::DeleteTree | FileOp::Permissions | FileOp::Overwrite, _)
             | (_, Reach::Scratch | Reach::Project) => reach,
+            (FileOp::Write, _) if paths::is_application_log(&file.lower) => reach,
             _ if file.is_on_a_machine() && paths::is_system_file(&file.lower) => Reach::Machine,
             (_, Reach::Machine) => Reach::Own,
             _ => reach,

@@ -130,6 +130,10 @@ pub fn is_system_file(lower: &str) -> bool {
     SYSTEM_FILES.iter().any(|folder| is_within(path, folder))
 }
 
+pub fn is_application_log(lower: &str) -> bool {
+    is_within(lower, "/var/log") && !among("auth.log syslog messages secure audit.log wtmp btmp lastlog", name(lower))
+}
+
 pub fn is_disk(lower: &str) -> bool {
     const DEVICES: [&str; 15] = [
         "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper/", "md", "dm-", "mem", "kmem", "root", "vg",

@@ -9,6 +9,8 @@ use crate::{Machine, Question, Reach};
 
 /// Each question costs the shim a system call or more.
 const STEPS_PER_QUESTION: usize = 16;
+/// No system opens a longer path.
+const MAX_PATH_BYTES: usize = 8192;
 /// Where a container starts, which is taken to be its copy of the project.
 const WORKDIR: &str = "/workdir";
 
@@ -88,12 +90,19 @@ impl Located {
         self.side != Side::Container { fresh: true } && credentials::is_credential(&self.lower, self.is_glob)
     }
 
-    /// A file that is sure to exist and to be missed, so that `>` destroys something.
-    pub fn is_irreplaceable(&self) -> bool {
+    /// A shell runs it by itself later, when no hook is looking.
+    pub fn runs_later(&self) -> bool {
         const START_UP_FILES: &str =
-            "/.bashrc /.bash_profile /.profile /.zshrc /.zshenv /.zprofile /.gitconfig /.config/fish/config.fish";
+            "/.bashrc /.bash_profile /.bash_login /.profile /.zshrc /.zshenv /.zprofile /.zlogin";
         paths::below_any_home(&self.lower).is_some_and(|rest| among(START_UP_FILES, rest))
-            || self.lower.rsplit_once('.').is_some_and(|(_, extension)| among("db sqlite sqlite3", extension))
+            || paths::parent(&self.lower).ends_with("/.git/hooks")
+    }
+
+    /// A file that is likely to exist and sure to be missed, so that replacing or deleting it destroys something.
+    pub fn is_irreplaceable(&self) -> bool {
+        self.runs_later()
+            || paths::below_any_home(&self.lower) == Some("/.gitconfig")
+            || self.lower.rsplit_once('.').is_some_and(|(_, extension)| among("db sqlite sqlite3 tfstate", extension))
     }
 }
 
@@ -108,6 +117,10 @@ impl Context<'_> {
 
     /// The absolute path, where the command runs.
     pub fn absolute(&self, path: &str) -> String {
+        let length = path.len() + self.shell.cwd.len();
+        if length > MAX_PATH_BYTES || !self.spend_bytes(length * 8) {
+            return UNKNOWN.into();
+        }
         let windows = self.disk.windows && self.place == Place::Local;
         match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with(['/', '\\'])) {
             Some(rest) => paths::normalise(&format!("{}{rest}", self.home()), "/", windows),
@@ -157,8 +170,9 @@ impl Context<'_> {
         if !file.is_local() || file.path.starts_with(UNKNOWN) {
             return None;
         }
-        let is_plain = |path: &&str| !(path.contains(UNKNOWN) || file.is_glob && glob::has_wildcard(path));
-        let known = credentials::ancestors(&file.path).skip(usize::from(!follows_last)).find(is_plain)?;
+        let unsure = file.path.find(|letter| letter == UNKNOWN || file.is_glob && "*?[(".contains(letter));
+        let mut folders = credentials::ancestors(&file.path).skip(usize::from(!follows_last));
+        let known = folders.find(|folder| unsure.is_none_or(|unsure| folder.len() < unsure))?;
         let made = credentials::ancestors(known).find_map(|link| Some((link, self.disk.links.get(link)?.clone())));
         let (link, target) = match made {
             Some(made) => made,

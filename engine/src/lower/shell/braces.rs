@@ -62,7 +62,7 @@ fn first_group<'a>(atoms: &[Atom<'a>]) -> Option<(usize, usize, Vec<Vec<Atom<'a>
             let inside = &atoms[open + 1..at];
             let choices = match inside {
                 _ if has_comma => Some(inside.split(|atom| is(atom, ",")).map(<[Atom]>::to_vec).collect()),
-                [Atom::Bare(range)] => sequence(range),
+                [Atom::Bare(range)] if range.len() < 64 => sequence(range),
                 _ => None,
             };
             if let Some(choices) = choices {

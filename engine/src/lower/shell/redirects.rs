@@ -1,7 +1,7 @@
 //! Where a command's input comes from and its output goes.
 
 use super::super::{Context, FileOp, Taint, Value};
-use crate::bash::{Redirect, Target, Word};
+use crate::bash::{Piece, Redirect, Target, Word};
 
 enum Sink {
     File(Value),
@@ -56,7 +56,7 @@ impl Context<'_> {
 
     fn open(&mut self, redirect: &Redirect, stdin: Option<&Value>, input: &mut Option<Value>, sinks: &mut Vec<Sink>) {
         let text = match &redirect.target {
-            Target::Heredoc(body) => body.get().map(|body| self.text(body, stdin)).unwrap_or_default(),
+            Target::Heredoc(body) => body.get().map(|body| self.heredoc(body, stdin)).unwrap_or_default(),
             Target::HereString(word) => self.text(word, stdin),
             Target::Read(word) | Target::ReadWrite(word) => {
                 let path = self.path(word, stdin);
@@ -83,6 +83,15 @@ impl Context<'_> {
             None | Some(0) => *input = Some(text),
             Some(descriptor) => self.set_var(&format!("&{descriptor}"), text),
         }
+    }
+
+    /// A body that names variables but runs nothing is still only text.
+    fn heredoc(&mut self, body: &Word, stdin: Option<&Value>) -> Value {
+        let runs_nothing = body.pieces.iter().all(|piece| match piece {
+            Piece::Parameter { parameter, .. } => parameter.operator.is_empty() && parameter.index.is_none(),
+            piece => matches!(piece, Piece::Text { .. }),
+        });
+        Value { span: body.span.filter(|_| runs_nothing && self.own_text), ..self.text(body, stdin) }
     }
 
     fn connect(&mut self, address: &Value) -> Value {

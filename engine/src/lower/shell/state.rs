@@ -59,7 +59,10 @@ impl Context<'_> {
     /// What the variable holds, where that is known or is the same on every machine.
     pub(in crate::lower) fn lookup(&self, name: &str) -> Option<Value> {
         if let Some(variable) = self.shell.get(name) {
-            return Some(variable.items.first().cloned().unwrap_or_default());
+            let value = variable.items.first();
+            return self
+                .spend_bytes(value.map_or(0, |value| value.text.len()))
+                .then(|| value.cloned().unwrap_or_default());
         }
         Some(Value::new(match name {
             "HOME" | "USERPROFILE" => self.home(),
@@ -131,9 +134,7 @@ impl Context<'_> {
     }
 
     pub fn cd(&mut self, path: &Value) {
-        if self.spend_bytes(self.shell.cwd.len() + path.text.len()) {
-            self.shell.cwd = self.absolute(&path.text).into();
-        }
+        self.shell.cwd = self.absolute(&path.text).into();
     }
 
     /// Follows something that may not happen. Of two paths that a variable could then hold, the riskier is kept.
