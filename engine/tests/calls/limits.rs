@@ -61,7 +61,7 @@ fn text_that_multiplies_is_not_understood() {
 fn long_but_plain_input_is_understood() {
     let line = "a line of an ordinary file, with $dollars and 'quotes'\n";
     assert!(is_understood(&format!("cat > big.txt <<'E'\n{}E", line.repeat(100_000))));
-    assert!(is_understood(&"true && ".repeat(5_000).replace("&& ", "&&\n").trim_end_matches("&&\n")));
+    assert!(is_understood(&("true &&\n".repeat(5_000) + "ls")));
     let text = format!("*** Begin Patch\n*** Add File: big.txt\n{}*** End Patch", format!("+{line}").repeat(100_000));
     assert!(is_understood(&format!("apply_patch <<'E'\n{text}\nE")));
     let parts = on_a_small_stack(Call::new("apply_patch", Action::Patch { text }, PROJECT));

@@ -50,7 +50,7 @@ const MANAGED_FOLDERS: &[&str] = &[
 pub fn classify(path: &str, is_glob: bool, home: &str, machine: &Machine) -> Option<(Guarded, bool)> {
     let below_folder =
         |folder: &str| below(path, &super::paths::normalise(folder, "/", machine.windows).to_ascii_lowercase());
-    if name(path).starts_with("byleave.db") {
+    if name(path).starts_with("byleave.db") || name(path) == "byleave.secret" {
         return Some((Guarded::Data, true));
     }
     let is_hidden = path.contains("/.");
