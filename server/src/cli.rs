@@ -4,7 +4,9 @@ use std::io;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::app::App;
 use crate::http;
+use crate::organizations;
 use crate::settings::{LogFormat, Settings};
 
 /// Decides what an organization's coding agents may do. With no command, it serves.
@@ -19,7 +21,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    Org { verb: String, name: String, #[arg(long)] owner: String, #[arg(long)] json: bool },
+    /// Create, list or recover organizations
+    #[command(subcommand)]
+    Org(organizations::commands::Command),
+    /// Print a link with which someone chooses a new password
+    ResetPassword { email: String },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -35,11 +41,11 @@ pub async fn run() -> anyhow::Result<()> {
     let _ = rustls::crypto::ring::default_provider().install_default();
 
     match command {
-        Some(Command::Org { name, owner, .. }) => {
-            println!("{}", crate::store::enrolment::create(&crate::app::App::open(settings, None).await?, &name, &owner).await?);
-            Ok(())
-        }
         None => http::Server::bind(settings).await?.run().await,
+        Some(Command::Org(command)) => command.run(&App::open(settings, None).await?).await,
+        Some(Command::ResetPassword { email }) => {
+            organizations::commands::reset_password(&App::open(settings, None).await?, &email).await
+        }
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "byleave-server", &mut io::stdout());
             Ok(())

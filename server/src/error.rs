@@ -47,7 +47,11 @@ impl Error {
     /// A fault of ours. The cause is logged, and never shown.
     pub fn internal(cause: impl Display) -> Error {
         tracing::error!(%cause, "internal error");
-        Error::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", "Something went wrong. The server's log has the cause.")
+        Error::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "internal",
+            "Something went wrong. The server's log has the cause.",
+        )
     }
 }
 

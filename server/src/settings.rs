@@ -134,14 +134,16 @@ mod tests {
     fn a_public_url_is_a_plain_origin() {
         assert_eq!(origin("HTTPS://Byleave.Example.com:443/").unwrap(), "https://byleave.example.com");
         assert_eq!(origin("http://[::1]:8470").unwrap(), "http://[::1]:8470");
-        for wrong in ["byleave.example.com", "ftp://a", "https://a/b", "https://u:p@a", "https://a'b", "https://a$(b)"] {
+        for wrong in ["byleave.example.com", "ftp://a", "https://a/b", "https://u:p@a", "https://a'b", "https://a$(b)"]
+        {
             assert!(origin(wrong).is_err(), "{wrong}");
         }
     }
 
     #[test]
     fn a_network_holds_its_addresses() {
-        let holds = |network: &str, address: &str| network.parse::<Network>().unwrap().contains(address.parse().unwrap());
+        let holds =
+            |network: &str, address: &str| network.parse::<Network>().unwrap().contains(address.parse().unwrap());
         assert!(holds("10.0.0.0/8", "10.9.8.7") && holds("10.0.0.0/8", "::ffff:10.0.0.1") && holds("::1", "::1"));
         assert!(!holds("10.0.0.0/8", "11.0.0.0") && !holds("10.0.0.1", "10.0.0.2") && !holds("0.0.0.0/0", "::2"));
         assert!("10.0.0.0/33".parse::<Network>().is_err());

@@ -12,7 +12,8 @@ use crate::app::App;
 use crate::clock::{HOUR, now_ms};
 use crate::error::{Error, Result};
 use crate::store::access::{Membership, TokenHolder};
-use crate::store::{Store, Tenant};
+use crate::store::tokens::TokenKind;
+use crate::store::{Store, Tenant, Tx};
 use crate::token::TokenHash;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +54,17 @@ impl Actor {
         }
     }
 
+    /// The one member whose rows this actor reaches, or `None` for everyone's.
+    pub fn own_unless(&self, permission: Permission) -> Option<&str> {
+        (!self.can(permission)).then_some(&self.member.id)
+    }
+
+    /// Commits a change together with the event that records it.
+    pub async fn commit(&self, mut tx: Tx, action: &str, detail: &str) -> Result<()> {
+        crate::events::record_change(&mut tx, &self.member.email, action, detail).await?;
+        tx.commit().await
+    }
+
     /// Finds the row that a link names in any organization of this login, and makes that one current.
     pub async fn follow<T, F>(&self, find: impl Fn(Tenant) -> F) -> Result<(Actor, T)>
     where
@@ -84,7 +96,12 @@ impl Actor {
         Actor::in_membership(&app.store, login, current.clone(), open).await
     }
 
-    async fn in_membership(store: &Store, login: TokenHash, current: Membership, all: Vec<Membership>) -> Result<Actor> {
+    async fn in_membership(
+        store: &Store,
+        login: TokenHash,
+        current: Membership,
+        all: Vec<Membership>,
+    ) -> Result<Actor> {
         let tenant = store.tenant(&current.org);
         Ok(Actor {
             member: tenant.member(&current.member).await?,
@@ -100,7 +117,7 @@ impl Actor {
     }
 
     /// The holder of the request's bearer token, if it is of one of these kinds, and which kind it is.
-    pub async fn by_token(app: &App, request: &Parts, kinds: &[&str]) -> Result<(Actor, String)> {
+    pub async fn by_token(app: &App, request: &Parts, kinds: &[TokenKind]) -> Result<(Actor, TokenKind)> {
         let hash = TokenHash::of(bearer(request)?);
         let Some(token) = app.store.token_holder(&hash).await? else {
             if let Some(device) = app.store.device_holder(&hash).await? {
@@ -108,9 +125,12 @@ impl Actor {
             }
             return Err(Error::unauthorized("This token is not known here, or was revoked."));
         };
-        let TokenHolder { org, org_name, member, kind, scopes, expires_at, used_at, .. } = token;
-        if !kinds.contains(&kind.as_str()) {
-            return Err(Error::unauthorized(format!("This takes an {} token, which this one is not.", kinds[0])));
+        let TokenHolder { org, org_name, member, kind, scopes, expires_at, used_at } = token;
+        if !kinds.contains(&kind) {
+            return Err(Error::unauthorized(format!(
+                "This takes an {} token, which this one is not.",
+                kinds[0].name()
+            )));
         }
         if expires_at <= now_ms() {
             return Err(Error::unauthorized("This token has expired."));
@@ -128,7 +148,7 @@ impl Actor {
             organizations: Vec::new(),
             credential: hash,
             token_expires_at: Some(expires_at),
-            scopes: Permission::parse_all(&scopes),
+            scopes: scopes.0,
             store: app.store.clone(),
         };
         Ok((actor, kind))
@@ -141,7 +161,7 @@ impl FromRequestParts<App> for Actor {
     async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Actor> {
         let uri = request.extensions.get::<OriginalUri>().map_or(&request.uri, |original| &original.0);
         if uri.path().starts_with("/api/") {
-            Ok(Actor::by_token(app, request, &["api"]).await?.0)
+            Ok(Actor::by_token(app, request, &[TokenKind::Api]).await?.0)
         } else {
             Actor::by_login(app, request).await
         }

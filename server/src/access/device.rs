@@ -10,13 +10,11 @@ use byleave_engine::Caller;
 
 use super::bearer;
 use crate::app::App;
-use crate::clock::{MINUTE, now_ms};
+use crate::clock::now_ms;
+use crate::devices::CALL_TIME_PRECISION;
 use crate::error::{Error, Result};
 use crate::store::Tenant;
 use crate::token::TokenHash;
-
-/// How stale the stored time of a device's last call may be.
-const CALL_TIME_PRECISION: i64 = 5 * MINUTE;
 
 #[derive(Clone)]
 pub struct Device(Arc<Enrolled>);

@@ -105,9 +105,4 @@ impl Permission {
             Permission::Own => "change owners, single sign-on and the organization's data",
         }
     }
-
-    /// Reads names separated by spaces, as they are stored.
-    pub fn parse_all(names: &str) -> Vec<Permission> {
-        Permission::ALL.into_iter().filter(|known| names.split(' ').any(|name| name == known.name())).collect()
-    }
 }

@@ -1,3 +1,6 @@
+pub mod links;
+pub mod throttle;
+
 use axum::Router;
 use utoipa_axum::router::OpenApiRouter;
 

@@ -15,7 +15,8 @@ struct Problem {
 
 pub fn complete(mut document: OpenApi) -> OpenApi {
     document.info = Info::new("Byleave", env!("CARGO_PKG_VERSION"));
-    document.info.description = Some("A bearer token names the organization. Times are milliseconds since 1970.".into());
+    document.info.description =
+        Some("A bearer token names the organization. Times are milliseconds since 1970.".into());
     document.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
     let components = document.components.get_or_insert_default();
     components.add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));

@@ -42,8 +42,12 @@ fn rejection(status: StatusCode, text: &str) -> Error {
     match status {
         StatusCode::NOT_FOUND => Error::not_found(),
         StatusCode::FORBIDDEN => Error::forbidden("This request came from another site, and was ignored."),
-        StatusCode::METHOD_NOT_ALLOWED => Error::new(status, "method_not_allowed", "This address takes another method."),
-        StatusCode::PAYLOAD_TOO_LARGE => Error::new(status, "too_large", "The request is larger than this route takes."),
+        StatusCode::METHOD_NOT_ALLOWED => {
+            Error::new(status, "method_not_allowed", "This address takes another method.")
+        }
+        StatusCode::PAYLOAD_TOO_LARGE => {
+            Error::new(status, "too_large", "The request is larger than this route takes.")
+        }
         StatusCode::UNSUPPORTED_MEDIA_TYPE => Error::new(status, "unsupported_media_type", text.to_owned()),
         _ if status.is_server_error() => Error::internal(text),
         _ => Error::invalid(text.to_owned()),

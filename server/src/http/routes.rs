@@ -79,7 +79,6 @@ pub fn router(app: &App) -> anyhow::Result<Router> {
         // The API takes no cookies, so only pages can be forged from another site.
         .layer(CsrfLayer::new().add_trusted_origin(&app.public_url)?)
         .merge(api)
-        .merge(crate::store::enrolment::routes())
         .route("/api/v1/openapi.json", get(async || ([(CONTENT_TYPE, "application/json")], document)))
         .route("/healthz", get(async || "ok\n"))
         .fallback(async || crate::error::Error::not_found())

@@ -40,7 +40,8 @@ impl Server {
     pub async fn bind(settings: Settings) -> anyhow::Result<Server> {
         let files = settings.tls_cert.as_deref().zip(settings.tls_key.as_deref());
         let tls = files.map(|(cert, key)| acceptor(cert, key)).transpose()?;
-        let listener = listen(&settings.listen).await.with_context(|| format!("cannot listen on `{}`", settings.listen))?;
+        let listener =
+            listen(&settings.listen).await.with_context(|| format!("cannot listen on `{}`", settings.listen))?;
         let mut reachable = listener.local_addr()?;
         if reachable.ip().is_unspecified() {
             reachable.set_ip(Ipv4Addr::LOCALHOST.into());
@@ -93,7 +94,12 @@ impl Server {
     }
 }
 
-async fn converse(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, router: Router, peer: Peer, watcher: Watcher) {
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    router: Router,
+    peer: Peer,
+    watcher: Watcher,
+) {
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(peer);
@@ -121,7 +127,10 @@ fn acceptor(cert: &Path, key: &Path) -> anyhow::Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(cert).and_then(Iterator::collect);
     let chain = chain.with_context(|| format!("cannot read the certificate `{}`", cert.display()))?;
     let key = PrivateKeyDer::from_pem_file(key).with_context(|| format!("cannot read the key `{}`", key.display()))?;
-    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, key);
     Ok(Arc::new(config.context("the certificate and key cannot be used")?).into())
 }
 

@@ -3,6 +3,7 @@
 use sqlx::FromRow;
 
 use super::Store;
+use super::tokens::{Scopes, TokenKind};
 use crate::clock::now_ms;
 use crate::error::Result;
 use crate::token::TokenHash;
@@ -26,10 +27,11 @@ pub struct Membership {
 pub struct TokenHolder {
     pub org: String,
     pub org_name: String,
-    pub id: String,
     pub member: String,
-    pub kind: String,
-    pub scopes: String,
+    #[sqlx(try_from = "String")]
+    pub kind: TokenKind,
+    #[sqlx(try_from = "String")]
+    pub scopes: Scopes,
     pub expires_at: i64,
     pub used_at: Option<i64>,
 }
@@ -79,11 +81,5 @@ impl Store {
         let sql = "SELECT d.*, o.name AS org_name, o.frozen AS org_frozen
                    FROM devices d JOIN organizations o ON o.id = d.org WHERE d.hash = $1";
         query!(sql, token).optional(self).await
-    }
-}
-
-impl super::Tenant {
-    pub async fn note_device_call(&self, id: &str) -> Result<()> {
-        query!("UPDATE devices SET called_at = $3 WHERE org = $1 AND id = $2", id, now_ms()).run(self).await.map(drop)
     }
 }

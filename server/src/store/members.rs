@@ -6,7 +6,7 @@ use serde::Serialize;
 use sqlx::FromRow;
 use utoipa::ToSchema;
 
-use super::Tenant;
+use super::{Tenant, Tx};
 use crate::access::Role;
 use crate::error::Result;
 
@@ -53,5 +53,55 @@ impl Tenant {
                    WHERE tm.org = $1 AND tm.member = $2 ORDER BY t.name";
         let teams: Vec<(String,)> = query!(sql, id).all(self).await?;
         Ok(Member { teams: teams.into_iter().map(|(name,)| name).collect(), ..member })
+    }
+}
+
+impl Member {
+    pub fn invited(email: String, name: String, role: Role) -> Member {
+        let id = crate::id::new("mem");
+        Member {
+            id,
+            email,
+            name,
+            role,
+            teams: Vec::new(),
+            frozen: None,
+            joined_at: None,
+            account: None,
+            sso_subject: None,
+        }
+    }
+}
+
+/// A member as read in a transaction comes without `teams`.
+impl Tx {
+    pub async fn member(&mut self, id: &str) -> Result<Member> {
+        query!("SELECT * FROM members WHERE org = $1 AND id = $2", id).one(self).await
+    }
+
+    pub async fn member_by_email(&mut self, email: &str) -> Result<Option<Member>> {
+        query!("SELECT * FROM members WHERE org = $1 AND email = $2", email).optional(self).await
+    }
+
+    pub async fn member_by_subject(&mut self, subject: &str) -> Result<Option<Member>> {
+        query!("SELECT * FROM members WHERE org = $1 AND sso_subject = $2", subject).optional(self).await
+    }
+
+    pub async fn save_member(&mut self, member: &Member) -> Result<()> {
+        let Member { id, email, name, role, frozen, joined_at, account, sso_subject, .. } = member;
+        let sql = "INSERT INTO members (org, id, email, name, role, frozen, joined_at, account, sso_subject)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (org, id) DO UPDATE
+                   SET name = $4, role = $5, frozen = $6, joined_at = $7, account = $8, sso_subject = $9";
+        query!(sql, id, email, name, role.name(), frozen, joined_at, account, sso_subject).run(self).await.map(drop)
+    }
+
+    /// Their devices, tokens, links and team places go with them.
+    pub async fn remove_member(&mut self, id: &str) -> Result<()> {
+        query!("DELETE FROM members WHERE org = $1 AND id = $2", id).run(self).await.map(drop)
+    }
+
+    pub async fn has_owner_besides(&mut self, id: &str) -> Result<bool> {
+        let sql = "SELECT id FROM members WHERE org = $1 AND id <> $2 AND role = 'owner' AND joined_at IS NOT NULL";
+        Ok(query!(sql, id).optional::<(String,)>(self).await?.is_some())
     }
 }

@@ -8,13 +8,15 @@ mod query;
 mod open;
 mod relay;
 
-pub mod members;
-
 pub mod access;
-
-pub mod server;
-
-pub mod enrolment;
+pub mod accounts;
+pub mod devices;
+pub mod links;
+pub mod members;
+pub mod organizations;
+mod server;
+pub mod teams;
+pub mod tokens;
 
 pub mod policy;
 pub mod wrong_blocks;

@@ -29,7 +29,9 @@ impl Store {
         sqlx::any::install_default_drivers();
         let opened = match url {
             None => sqlite(&data_dir.join("byleave.db")).await,
-            Some(url) if url.starts_with("sqlite:") => sqlite(SqliteConnectOptions::from_str(url)?.get_filename()).await,
+            Some(url) if url.starts_with("sqlite:") => {
+                sqlite(SqliteConnectOptions::from_str(url)?.get_filename()).await
+            }
             Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => postgres(url).await,
             Some(_) => bail!("the database URL must start with `postgres://` or `sqlite:`"),
         };

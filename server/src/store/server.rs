@@ -16,7 +16,9 @@ impl Store {
 
     /// Sets the value unless there is one, and gives the one that stands.
     pub async fn claim_value(&self, name: &str, value: &str) -> Result<String> {
-        query!("INSERT INTO server (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, value).run(self).await?;
+        query!("INSERT INTO server (name, value) VALUES ($1, $2) ON CONFLICT DO NOTHING", name, value)
+            .run(self)
+            .await?;
         Ok(self.value(name).await?.unwrap_or_default())
     }
 }

@@ -1,0 +1,37 @@
+//! Names and addresses, as people type them.
+
+use crate::error::{Error, Result};
+
+const MAX_NAME_CHARS: usize = 100;
+const MAX_REASON_CHARS: usize = 300;
+
+/// `what` starts a sentence, such as "The team's name".
+pub fn name(what: &str, text: &str) -> Result<String> {
+    line(what, text, MAX_NAME_CHARS)
+}
+
+pub fn reason(text: &str) -> Result<String> {
+    line("The reason", text, MAX_REASON_CHARS)
+}
+
+fn line(what: &str, text: &str, limit: usize) -> Result<String> {
+    let line = text.trim_start_matches('\u{feff}').split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.is_empty() {
+        Err(Error::invalid(format!("{what} is missing.")))
+    } else if line.chars().count() > limit {
+        Err(Error::invalid(format!("{what} is longer than {limit} characters.")))
+    } else {
+        Ok(byleave_engine::visible::line(&line).into_owned())
+    }
+}
+
+/// In lower case.
+pub fn email(text: &str) -> Result<String> {
+    let address = text.trim().to_lowercase();
+    let plain = address.len() <= 254 && byleave_engine::visible::line(&address) == address && !address.contains('"');
+    if plain && address.parse::<lettre::Address>().is_ok() {
+        Ok(address)
+    } else {
+        Err(Error::invalid(format!("`{}` is not a mail address.", crate::page::excerpt(text))))
+    }
+}
