@@ -14,8 +14,13 @@ pub enum Situation<'a> {
     /// The policy denied or rewrote it.
     Decided,
     /// It is held, and nobody has answered yet.
-    Waiting { status_url: &'a str },
-    Declined { by: &'a str, note: &'a str },
+    Waiting {
+        status_url: &'a str,
+    },
+    Declined {
+        by: &'a str,
+        note: &'a str,
+    },
     /// It is held, and there is no server to ask.
     Unreachable,
 }
@@ -60,7 +65,7 @@ impl Verdict {
         lines.join("\n")
     }
 
-    /// The decision, then each part with its effects and the rules that matched it. Masked, and safe for a terminal.
+    /// The decision, then each part with its effects and the rules that matched it. For the developer's terminal.
     pub fn explain(&self, masker: &Masker) -> String {
         let mut text = self.decision.name().to_owned();
         let mut add = |line: std::fmt::Arguments| text.write_fmt(line).unwrap_or_default();

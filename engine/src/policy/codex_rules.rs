@@ -81,12 +81,15 @@ fn fresh_id(pattern: &Value, taken: &mut HashSet<String>) -> String {
 
 /// Examples are command lines, or lists of words.
 fn commands(key: &str, examples: Option<Value>) -> Result<Vec<String>, String> {
-    let quoted = |word: &str| match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:".contains(c)) {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    };
+    let quoted =
+        |word: &str| match !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=:".contains(c)) {
+            true => word.to_owned(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        };
     let command = |example: &Value| match example {
-        Value::Array(words) => Some(words.iter().map(|it| it.as_str().map(quoted)).collect::<Option<Vec<_>>>()?.join(" ")),
+        Value::Array(words) => {
+            Some(words.iter().map(|it| it.as_str().map(quoted)).collect::<Option<Vec<_>>>()?.join(" "))
+        }
         other => other.as_str().map(Into::into),
     };
     let listed = examples.map_or(Some(Vec::new()), |examples| examples.as_array()?.iter().map(command).collect());
@@ -135,7 +138,9 @@ impl<'a> Cursor<'a> {
         let elsewhere = self.not_literal();
         match self.name() {
             "prefix_rule" if self.eat('(') => {}
-            "network_rule" => return Err((elsewhere.0, "`network_rule` is not imported; write a rule with `host`".into())),
+            "network_rule" => {
+                return Err((elsewhere.0, "`network_rule` is not imported; write a rule with `host`".into()));
+            }
             "host_executable" => return Err((elsewhere.0, "`host_executable` is not imported; remove it".into())),
             _ => return Err(elsewhere),
         }

@@ -361,7 +361,8 @@ impl Scope {
     pub fn test(&self, scene: &Scene) -> Truth {
         let Scene { call, machine, caller, .. } = scene;
         let is = |wanted: Option<bool>, given: bool| Truth::from(wanted.is_none_or(|wanted| wanted == given));
-        let teams: Vec<_> = caller.teams.iter().filter(|_| !self.teams.is_empty()).map(|it| it.to_lowercase()).collect();
+        let teams: Vec<_> =
+            caller.teams.iter().filter(|_| !self.teams.is_empty()).map(|it| it.to_lowercase()).collect();
         (is(self.ci, caller.ci).min(is(self.subagent, call.subagent.is_some())))
             .min(any(&self.agents, |agent| (*agent == call.agent).into()))
             .min(any(&self.teams, |team| teams.contains(team).into()))
@@ -387,7 +388,8 @@ fn repository(text: &str) -> Result<Glob, String> {
     let name = text.split_once("://").map_or(text, |(_, rest)| rest);
     let name = name.split_once('@').map_or(name, |(_, rest)| rest).replacen(':', "/", 1);
     let name = name.trim_end_matches('/').trim_end_matches(".git");
-    if name.contains('*') || name.matches('/').count() >= 2 || name.split('/').next().is_some_and(|it| it.contains('.')) {
+    if name.contains('*') || name.matches('/').count() >= 2 || name.split('/').next().is_some_and(|it| it.contains('.'))
+    {
         Glob::parse(name)
     } else {
         Err(format!("`{text}` needs its host, as in `github.com/acme/shop`"))

@@ -185,5 +185,9 @@ fn secret_pattern(text: &str) -> Result<Regex, String> {
     // Unicode classes are a hundred times the size, so they are only for patterns that cannot do without: `.`, `[^x]`.
     let build = |unicode| RegexBuilder::new(text).unicode(unicode).size_limit(pattern::MAX_COMPILED_BYTES).build();
     let regex = build(false).or_else(|_| build(true)).map_err(|error| pattern::complaint(text, &error))?;
-    if regex.is_match("") { Err(format!("`{text}` matches empty text, so it would match everywhere")) } else { Ok(regex) }
+    if regex.is_match("") {
+        Err(format!("`{text}` matches empty text, so it would match everywhere"))
+    } else {
+        Ok(regex)
+    }
 }

@@ -19,7 +19,9 @@ pub fn example_call(text: &str) -> Call {
             let arguments = serde_json::from_str(rest).unwrap_or_else(|_| Value::String(rest.into()));
             Call::new(name, Action::Mcp { server: server.into(), tool: tool.into(), arguments }, cwd)
         }
-        None if text.starts_with("*** Begin Patch") => Call::new("apply_patch", Action::Patch { text: text.into() }, cwd),
+        None if text.starts_with("*** Begin Patch") => {
+            Call::new("apply_patch", Action::Patch { text: text.into() }, cwd)
+        }
         None => Call::shell(text, cwd),
     }
 }

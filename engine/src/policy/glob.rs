@@ -13,9 +13,11 @@ pub(super) struct Glob(pub String);
 
 impl Glob {
     pub fn parse(text: &str) -> Result<Glob, String> {
+        // Brackets alone are a name, as in `app/[id]/`.
+        let has_class = |name: &str| name.contains('[') && name.contains('*');
         if text.len() > MAX_PATTERN_BYTES {
             Err(format!("a pattern may be {MAX_PATTERN_BYTES} bytes long"))
-        } else if text.contains('{') || text.starts_with('!') {
+        } else if text.contains('{') || text.starts_with('!') || segments(text).any(has_class) {
             Err(format!("`{text}`: the only wildcards are `*` and `?`; for alternatives, write a list"))
         } else {
             Ok(Glob(text.into()))

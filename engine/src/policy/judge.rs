@@ -27,24 +27,29 @@ pub(super) fn decide(policy: &Policy, scene: &Scene, facts: &dyn Facts, used_up:
     let mut judge = Judge { policy, scene, used_up, known: vec![None; policy.rules.len()] };
     let parts = parts_of(scene.call, facts);
     let mut hits = judge.hits(&parts);
-    if !hits.iter().any(Hit::rewrites) {
-        return judge.verdict(hits, parts, None);
+    match judge.rewrite(&parts, &hits, |hit| hit.is_in_force()) {
+        Some(Ok(action)) => {
+            let (parts, later) = judge.rewritten(&action, facts);
+            hits.retain(Hit::rewrites);
+            hits.iter_mut().for_each(|hit| hit.part = hit.part.min(parts.len() - 1));
+            hits.extend(later);
+            judge.verdict(hits, parts, Some(action))
+        }
+        Some(Err(stuck)) => judge.refuse_rewrite(hits, parts, stuck),
+        None => {
+            hits.iter_mut().filter(|hit| hit.rewrites()).for_each(Hit::set_aside);
+            let foreseen = judge.rewrite(&parts, &hits, |hit| hit.is_foreseen).map(|result| match result {
+                Ok(action) => foreseen(&judge.rewritten(&action, facts).1).max(Decision::Rewrite),
+                Err(_) => Decision::Deny,
+            });
+            let verdict = judge.verdict(hits, parts, None);
+            Verdict { shadow: foreseen.or(verdict.shadow).filter(|shadow| *shadow > verdict.decision), ..verdict }
+        }
     }
-    let is_final = |hit: &Hit| hit.is_in_force() && hit.rule.decision.stops() && !hit.is_default(policy);
-    if hits.iter().any(|hit| is_final(hit) && (hit.rule.decision == Decision::Deny || hit.rule.locked)) {
-        hits.iter_mut().filter(|hit| hit.rewrites()).for_each(|hit| hit.set_aside());
-        return judge.verdict(hits, parts, None);
-    }
-    let action = match rewrite(scene.call, &parts, &hits) {
-        Ok(action) => action,
-        Err(stuck) => return judge.refuse_rewrite(hits, parts, stuck),
-    };
-    let call = Call { action, ..scene.call.clone() };
-    let parts = parts_of(&call, facts);
-    hits.retain(Hit::rewrites);
-    hits.iter_mut().for_each(|hit| hit.part = hit.part.min(parts.len() - 1));
-    hits.extend(judge.hits(&parts).into_iter().filter(|hit| hit.rule.decision != Decision::Rewrite));
-    judge.verdict(hits, parts, Some(call.action))
+}
+
+fn foreseen(hits: &[Hit]) -> Decision {
+    hits.iter().filter(|hit| hit.is_foreseen).map(|hit| hit.rule.decision).max().unwrap_or(Decision::Allow)
 }
 
 /// A call in which nothing is recognised is still one part, for rules about tools and for `default`.
@@ -144,7 +149,6 @@ impl<'p> Judge<'p, '_> {
         };
         let winner = hits.iter().enumerate().filter(|(_, hit)| hit.is_in_force()).max_by_key(rank);
         let decision = winner.map_or(Decision::Allow, |(_, hit)| hit.rule.decision);
-        let foreseen = hits.iter().filter(|hit| hit.is_foreseen).map(|hit| hit.rule.decision).max();
         let reason = winner.map_or_else(String::new, |(_, hit)| match hit.fit.truth {
             Truth::Unknown => format!("{} {UNSURE}", hit.rule.reason).trim().into(),
             _ => hit.rule.reason.clone(),
@@ -157,14 +161,47 @@ impl<'p> Judge<'p, '_> {
             matches: hits.iter().map(Hit::to_match).collect(),
             parts,
             rewritten,
-            shadow: foreseen.filter(|foreseen| *foreseen > decision),
+            shadow: Some(foreseen(&hits)).filter(|shadow| *shadow > decision),
         }
+    }
+
+    /// The command with its words swapped, or which hit has a word that is not written in the command itself.
+    /// `None` if no rewrite `counts`, or if a deny or a locked rule comes first.
+    fn rewrite(&self, parts: &[Part], hits: &[Hit], counts: impl Fn(&Hit) -> bool) -> Option<Result<Action, usize>> {
+        let Action::Shell { command, dialect } = &self.scene.call.action else { return None };
+        let is_final = |rule: &Rule| rule.decision == Decision::Deny || rule.decision == Decision::Hold && rule.locked;
+        if hits.iter().any(|hit| counts(hit) && is_final(hit.rule) && !hit.is_default(self.policy)) {
+            return None;
+        }
+        let mut edits: Vec<(Range<usize>, &str)> = Vec::new();
+        for (at, hit) in hits.iter().enumerate().filter(|(_, hit)| counts(hit)) {
+            let part = &parts[hit.part];
+            for (position, word) in part.argv.iter().enumerate().skip(hit.fit.program + 1) {
+                let Some((_, new)) = hit.rule.subject.replace.iter().find(|(old, _)| old == word) else { continue };
+                match part.word_spans.get(position).copied().flatten().map(|span| span.start..span.end) {
+                    Some(range) if command.get(range.clone()).is_some() => edits.push((range, new)),
+                    _ => return Some(Err(at)),
+                }
+            }
+        }
+        edits.sort_by_key(|(range, _)| range.start);
+        edits.dedup_by(|(next, _), (kept, _)| next.start < kept.end);
+        (!edits.is_empty()).then(|| Ok(Action::Shell { command: splice(command, edits).into(), dialect: *dialect }))
+    }
+
+    /// A rewrite's result is judged, and not rewritten again.
+    fn rewritten(&mut self, action: &Action, facts: &dyn Facts) -> (Vec<Part>, Vec<Hit<'p>>) {
+        let parts = parts_of(&Call { action: action.clone(), ..self.scene.call.clone() }, facts);
+        let mut hits = self.hits(&parts);
+        hits.retain(|hit| hit.rule.decision != Decision::Rewrite);
+        (parts, hits)
     }
 
     /// The word must not run, and it is in a script or a variable, where it cannot be changed.
     fn refuse_rewrite(&self, hits: Vec<Hit>, parts: Vec<Part>, stuck: usize) -> Verdict {
         let rule = hits[stuck].rule;
-        let swaps: Vec<_> = rule.subject.replace.iter().map(|(old, new)| format!("`{new}` in place of `{old}`")).collect();
+        let swaps: Vec<_> =
+            rule.subject.replace.iter().map(|(old, new)| format!("`{new}` in place of `{old}`")).collect();
         let mut verdict = self.verdict(hits, parts, None);
         verdict.matches[stuck].decision = Decision::Deny;
         Verdict {
@@ -183,7 +220,8 @@ fn test_call(rule: &Rule, scene: &Scene) -> Truth {
     let applies = rule.stage.is_none_or(|stage| stage == call.stage)
         && rule.expires_ms.is_none_or(|expiry| scene.now_ms < expiry)
         && (rule.limit.is_none() || rule.counts(call))
-        && (rule.decision != Decision::Rewrite || call.stage == Stage::Tool);
+        && (rule.decision != Decision::Rewrite
+            || call.stage == Stage::Tool && matches!(call.action, Action::Shell { .. }));
     match if applies { rule.scope.test(scene) } else { Truth::No } {
         Truth::No => Truth::No,
         scope => scope.min(rule.subject.test_tool(scene)),
@@ -202,32 +240,14 @@ fn is_overridden<'a, 'p: 'a>(hit: &Hit, others: impl Iterator<Item = &'a Hit<'p>
 /// Whether the organization's own rules allow or hold all that the part does, which leaves nothing to `default`.
 fn is_decided<'a, 'p: 'a>(part: &Part, others: impl Iterator<Item = &'a Hit<'p>>) -> bool {
     let decides = |hit: &&Hit| {
-        matches!(hit.rule.decision, Decision::Allow | Decision::Hold) && hit.rule.limit.is_none() && hit.fit.truth == Truth::Yes
+        matches!(hit.rule.decision, Decision::Allow | Decision::Hold)
+            && hit.rule.limit.is_none()
+            && hit.fit.truth == Truth::Yes
     };
     let deciding: Vec<&Hit> = others.filter(decides).collect();
     let is_covered = |effect| deciding.iter().any(|hit| hit.fit.covers(effect));
     deciding.iter().any(|hit| hit.fit.is_whole && (hit.rule.subject.names_action() || hit.fit.effects.is_empty()))
         || !deciding.is_empty() && (0..part.effects.len()).all(is_covered)
-}
-
-/// The command with its words swapped, or which hit has a word that is not written in the command itself.
-fn rewrite(call: &Call, parts: &[Part], hits: &[Hit]) -> Result<Action, usize> {
-    let (command, dialect) = match &call.action {
-        Action::Shell { command, dialect } => (command.as_str(), *dialect),
-        _ => ("", crate::Dialect::Bash),
-    };
-    let mut edits: Vec<(Range<usize>, &str)> = Vec::new();
-    for (at, hit) in hits.iter().enumerate().filter(|(_, hit)| hit.rewrites()) {
-        let part = &parts[hit.part];
-        for (position, word) in part.argv.iter().enumerate().skip(hit.fit.program + 1) {
-            let Some((_, new)) = hit.rule.subject.replace.iter().find(|(old, _)| old == word) else { continue };
-            let range = part.word_spans.get(position).copied().flatten().map(|span| span.start..span.end);
-            edits.push((range.filter(|range| command.get(range.clone()).is_some()).ok_or(at)?, new));
-        }
-    }
-    edits.sort_by_key(|(range, _)| range.start);
-    edits.dedup_by(|(next, _), (kept, _)| next.start < kept.end);
-    Ok(Action::Shell { command: splice(command, edits).into_owned(), dialect })
 }
 
 impl Hit<'_> {

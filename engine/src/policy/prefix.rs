@@ -71,6 +71,9 @@ fn leading(words: &[Vec<String>], program: &str, arguments: &[String]) -> Truth 
                 continue;
             }
             next[at + 1] = so_far.min(word(choices, argument));
+            if argument == "--" && choices.iter().all(|choice| choice.starts_with('-')) {
+                break;
+            }
             let (alone, with_value) = passable(program, argument);
             reached[at + 1] = reached[at + 1].max(so_far.min(alone));
             reached[at + 2] = reached[at + 2].max(so_far.min(with_value));

@@ -164,7 +164,10 @@ impl<'a> Section<'a> {
         if self.table.get(key).and_then(|item| item.get_ref().as_array()).is_some_and(|items| items.is_empty()) {
             self.fault_at(key, format!("`{key}` is empty; list something, or remove the key"));
         }
-        self.list(key, |text| if text.trim().is_empty() { Err(format!("`{key}` is blank")) } else { parse(text.trim()) })
+        self.list(
+            key,
+            |text| if text.trim().is_empty() { Err(format!("`{key}` is blank")) } else { parse(text.trim()) },
+        )
     }
 
     pub fn enter(&self, key: &str, item: &'a Item<'a>) -> Option<Section<'a>> {

@@ -187,7 +187,8 @@ impl Rule {
         if self.decision == Rewrite && (self.subject.replace.is_empty() || self.subject.prefix.is_empty()) {
             section.fault_at("decision", "a rewrite needs `prefix`, and `replace = { \"OLD\" = \"NEW\" }`");
         } else if self.subject.is_empty() && self.scope.is_empty() && self.stage.is_none() && self.limit.is_none() {
-            section.fault_at("id", "this rule would match every call; add `prefix`, `effect`, `path`, `host` or `tool`");
+            section
+                .fault_at("id", "this rule would match every call; add `prefix`, `effect`, `path`, `host` or `tool`");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::excerpt::{Excerpt, joined, mask_words};
 use super::source::{Source, is_contents};
-use super::{Form, Record, routineness};
+use super::{Record, routineness};
 use crate::secrets::Masker;
 use crate::{Call, FactSheet, Match, Part, Question, Span, Standing, Verdict, visible};
 
@@ -55,8 +55,7 @@ impl Record {
             parts,
         };
         if let Some(rewritten) = rewritten {
-            let kept = record.kept(&rewritten.text, &rewritten.contents);
-            record.rewritten = Some(Excerpt::new(&rewritten.text, &kept, "", &verdict.parts, masker).text);
+            record.rewritten = Some(record.excerpt(&rewritten.text, &rewritten.contents, &verdict.parts, masker).text);
         }
         record.fill(&source.text, &source.contents, &verdict.parts, masker);
         record
@@ -75,13 +74,21 @@ impl Record {
         self.fill(&text, &[], &parts, masker);
     }
 
-    fn fill(&mut self, text: &str, contents: &[Range<usize>], all_parts: &[Part], masker: &Masker) {
+    fn excerpt<'a>(
+        &mut self,
+        text: &'a str,
+        contents: &[Range<usize>],
+        parts: &[Part],
+        masker: &Masker,
+    ) -> Excerpt<'a> {
         let kept = self.kept(text, contents);
         self.cut |= kept.iter().chain(contents).map(Range::len).sum::<usize>() < text.len();
         self.abridged |= self.cut;
-        // As an added line, the note leaves a patch readable by the parser.
-        let lead = if self.form == Form::Patch { "+" } else { "" };
-        let excerpt = Excerpt::new(text, &kept, lead, all_parts, masker);
+        Excerpt::new(text, &kept, self.cut, parts, masker)
+    }
+
+    fn fill(&mut self, text: &str, contents: &[Range<usize>], all_parts: &[Part], masker: &Masker) {
+        let excerpt = self.excerpt(text, contents, all_parts, masker);
         let clean = |field: &mut String| {
             field.truncate(field.floor_char_boundary(16 * FIELD_CHARS));
             excerpt.scrub(field, masker);
@@ -148,8 +155,12 @@ impl Record {
             wanted.extend(ends(span, if rank == 0 { 2 * END } else { NEAR }));
             for effect in part.effects.iter().take(if rank == 0 { 8 } else { 0 }) {
                 let name = effect.target.rsplit(['/', ' ']).next().unwrap_or_default();
-                let places = [text[text.floor_char_boundary(span.start)..].find(name).map(|at| at + span.start), text.rfind(name)];
-                wanted.extend(places.into_iter().flatten().map(|at| at.saturating_sub(NEAR)..text.len().min(at + NEAR)));
+                let places = [
+                    text[text.floor_char_boundary(span.start)..].find(name).map(|at| at + span.start),
+                    text.rfind(name),
+                ];
+                wanted
+                    .extend(places.into_iter().flatten().map(|at| at.saturating_sub(NEAR)..text.len().min(at + NEAR)));
             }
         }
         wanted.retain(|range| !range.is_empty());
@@ -160,7 +171,8 @@ impl Record {
 /// The parts worth keeping, the deciding ones first, and the matches that point into them.
 fn notable(verdict: &Verdict, text: &str) -> (Vec<Part>, Vec<Match>) {
     let mut matches: Vec<(usize, &Match)> = verdict.matches.iter().enumerate().collect();
-    matches.sort_by_key(|(at, it)| (Some(*at) != verdict.winner, !it.decision.stops(), it.standing != Standing::InForce));
+    matches
+        .sort_by_key(|(at, it)| (Some(*at) != verdict.winner, !it.decision.stops(), it.standing != Standing::InForce));
     let with_effects = (0..verdict.parts.len()).filter(|at| !verdict.parts[*at].effects.is_empty());
     let mut order = Vec::new();
     for at in matches.iter().map(|(_, it)| it.part).chain(with_effects).filter(|at| *at < verdict.parts.len()) {
@@ -168,7 +180,8 @@ fn notable(verdict: &Verdict, text: &str) -> (Vec<Part>, Vec<Match>) {
             order.push(at);
         }
     }
-    let renumbered = |(_, it): (usize, &Match)| Some(Match { part: order.iter().position(|at| *at == it.part)?, ..it.clone() });
+    let renumbered =
+        |(_, it): (usize, &Match)| Some(Match { part: order.iter().position(|at| *at == it.part)?, ..it.clone() });
     let matches = matches.into_iter().filter_map(renumbered).take(MATCHES).collect();
     let kept = |part: &Part| {
         // Contents with no line of their own are arguments, as of `echo`.
@@ -186,7 +199,8 @@ fn notable(verdict: &Verdict, text: &str) -> (Vec<Part>, Vec<Match>) {
 
 /// A command's words, masked. Long ones are in the call's text already.
 fn shown_words(argv: &[String], excerpt: &Excerpt, masker: &Masker) -> Vec<String> {
-    let shown = |word: &String| if word.len() > WORD_BYTES || word.contains('\n') { "…".into() } else { word.clone() };
+    let shown =
+        |word: &String| if word.len() > WORD_BYTES || word.contains('\n') { "…".into() } else { word.clone() };
     let mut words: Vec<String> = argv.iter().take(ITEMS).map(shown).collect();
     if !excerpt.secrets.is_empty() {
         words.iter_mut().for_each(|word| excerpt.scrub(word, masker));

@@ -22,16 +22,16 @@ pub(super) fn gap(bytes: usize) -> String {
 }
 
 impl<'a> Excerpt<'a> {
-    /// `kept` is in order and has no overlaps. `lead` starts the note that stands for each gap.
-    pub fn new(text: &'a str, kept: &[Range<usize>], lead: &str, parts: &[Part], masker: &Masker) -> Excerpt<'a> {
-        let mut found = find_near(text, kept, masker);
+    /// `kept` is in order and has no overlaps.
+    pub fn new(text: &'a str, kept: &[Range<usize>], is_cut: bool, parts: &[Part], masker: &Masker) -> Excerpt<'a> {
+        let mut found = find_near(text, kept, if is_cut { MARGIN } else { 0 }, masker);
         spare_commands(text, &mut found, parts);
         let mut edits: Vec<(Range<usize>, Cow<str>)> = Vec::new();
         let mut done = 0;
         for range in kept.iter().chain([&(text.len()..text.len())]) {
             let range = text.floor_char_boundary(range.start).max(done)..text.floor_char_boundary(range.end).max(done);
             if done < range.start {
-                edits.push((done..range.start, format!("{lead}{}", gap(range.start - done)).into()));
+                edits.push((done..range.start, gap(range.start - done).into()));
             }
             let later = &found[found.partition_point(|secret| secret.end <= range.start)..];
             let inside = later.iter().take_while(|secret| secret.start < range.end);
@@ -63,10 +63,10 @@ impl<'a> Excerpt<'a> {
 
     /// Masks text that came from the call, where a variable may have carried a secret away from its label.
     pub fn scrub(&self, text: &mut String, masker: &Masker) {
-        for secret in self.secrets.iter().take(64).filter(|secret| secret.len() >= 3) {
-            if text.contains(secret) && !self.text.contains(text.as_str()) {
-                *text = text.replace(secret, MASK);
-            }
+        let inside: Vec<_> = self.secrets.iter().take(32).filter(|it| it.len() >= 3 && text.contains(**it)).collect();
+        // What the masked call shows anyway stays, such as a user whose password is its name.
+        if !inside.is_empty() && !self.text.contains(text.as_str()) {
+            *text = inside.into_iter().fold(text.clone(), |text, secret| text.replace(secret, MASK));
         }
         if let Cow::Owned(masked) = masker.mask(text) {
             *text = masked;
@@ -74,9 +74,9 @@ impl<'a> Excerpt<'a> {
     }
 }
 
-fn find_near(text: &str, kept: &[Range<usize>], masker: &Masker) -> Vec<Range<usize>> {
+fn find_near(text: &str, kept: &[Range<usize>], margin: usize, masker: &Masker) -> Vec<Range<usize>> {
     let widened = kept.iter().map(|range| {
-        text.floor_char_boundary(range.start.saturating_sub(MARGIN))..text.floor_char_boundary(range.end + MARGIN)
+        text.floor_char_boundary(range.start.saturating_sub(margin))..text.floor_char_boundary(range.end + margin)
     });
     let found = joined(widened.collect()).into_iter().flat_map(|window| {
         let found = masker.find(&text[window.clone()]).into_iter();
@@ -135,7 +135,8 @@ pub(crate) fn mask_words(words: &mut [String], masker: &Masker) {
     let found = masker.find(&line);
     for (word, place) in words.iter_mut().zip(places).filter(|_| !found.is_empty()) {
         let inside = found.iter().filter(|secret| secret.start < place.end && place.start < secret.end);
-        let edits = inside.map(|it| (it.start.max(place.start) - place.start..it.end.min(place.end) - place.start, MASK));
+        let edits =
+            inside.map(|it| (it.start.max(place.start) - place.start..it.end.min(place.end) - place.start, MASK));
         *word = splice(word, edits).into_owned();
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::{Form, WrittenFile};
+use crate::patch::{self, Change};
 use crate::{Action, Part, Span};
 
 /// What `echo` writes in a short line is a setting or a marker, and reads as part of the command.
@@ -42,11 +43,14 @@ impl<'a> Source<'a> {
         let plain = |form, text| Source { form, text, contents: Vec::new(), files: Vec::new(), cut: false };
         let mut source = match action {
             Action::Shell { command, dialect } => {
-                let (contents, files) = shell_contents(command, parts);
+                let (contents, files) = contents_of(command, parts.iter().flat_map(|part| &part.contents), parts);
                 Source { contents, files, ..plain(Form::Shell(*dialect), command.into()) }
             }
             Action::Patch { text } => {
-                let (contents, files) = patch_contents(text);
+                let body =
+                    |it: &Change| (it.path.into(), Span { start: it.span.end - it.body.len(), end: it.span.end });
+                let bodies: Vec<_> = patch::parse(text).iter().filter(|it| !it.body.is_empty()).map(body).collect();
+                let (contents, files) = contents_of(text, &bodies, &[]);
                 Source { contents, files, ..plain(Form::Patch, text.into()) }
             }
             Action::Write { path, content, .. } => {
@@ -73,8 +77,12 @@ pub(super) fn is_contents(command: &str, span: Span) -> bool {
     text.is_some_and(|text| text.len() > SHORT_LINE || text.contains('\n') || command[..span.start].ends_with('\n'))
 }
 
-fn shell_contents(command: &str, parts: &[Part]) -> (Vec<Range<usize>>, Vec<WrittenFile>) {
-    let mut writes: Vec<_> = parts.iter().flat_map(|part| &part.contents).collect();
+fn contents_of<'a>(
+    command: &str,
+    writes: impl IntoIterator<Item = &'a (String, Span)>,
+    parts: &[Part],
+) -> (Vec<Range<usize>>, Vec<WrittenFile>) {
+    let mut writes: Vec<_> = writes.into_iter().collect();
     writes.sort_by_key(|(_, span)| span.start);
     writes.dedup_by_key(|(_, span)| span.start);
     writes.retain(|(_, span)| is_contents(command, *span));
@@ -91,12 +99,12 @@ fn shell_contents(command: &str, parts: &[Part]) -> (Vec<Range<usize>>, Vec<Writ
             continue;
         }
         let text = &command[span.start..span.end];
-        if text.starts_with("*** Begin Patch") {
-            files.extend(patch_contents(text).1);
-        } else {
-            files.push(written(path, [text]));
-        }
-        done = span.start;
+        // A patch's new file is hashed as it will be written, and a changed one by its hunks.
+        let is_added = command[done..span.start].lines().next_back().is_some_and(|it| it.contains("*** Add File:"));
+        let lines = text.split_inclusive('\n').map(|line| line.strip_prefix('+').filter(|_| is_added).unwrap_or(line));
+        files.push(written(path, lines));
+        let is_move = text.starts_with("*** Move to:");
+        done = span.start + text.find('\n').filter(|_| is_move).map_or(0, |end| end + 1);
         let inside = &commands[commands.partition_point(|it| it.start <= span.start)..];
         for inner in inside.iter().take_while(|it| it.start < span.end).filter(|it| it.end <= span.end) {
             contents.push(done..inner.start);
@@ -105,25 +113,6 @@ fn shell_contents(command: &str, parts: &[Part]) -> (Vec<Range<usize>>, Vec<Writ
         // The line break stays, so that a heredoc still ends.
         contents.push(done..span.end - usize::from(text.ends_with('\n')));
         done = span.end;
-    }
-    (contents, files)
-}
-
-/// Of a patch, the headers stay. A new file is hashed as it will be written, and a changed one by its hunks.
-fn patch_contents(patch: &str) -> (Vec<Range<usize>>, Vec<WrittenFile>) {
-    let mut headers: Vec<usize> = memchr::memmem::find_iter(patch.as_bytes(), "\n*** ").map(|at| at + 1).collect();
-    headers.insert(0, 0);
-    let (mut contents, mut files, mut path) = (Vec::new(), Vec::new(), "");
-    for (start, end) in headers.iter().zip(headers.iter().skip(1).chain([&patch.len()])) {
-        let Some((header, body)) = patch[*start..*end].split_once('\n') else { continue };
-        path = header.split_once(": ").map_or(path, |(_, named)| named.trim());
-        if body.trim().is_empty() {
-            continue;
-        }
-        let is_new = header.starts_with("*** Add File");
-        let lines = body.split_inclusive('\n').map(|line| line.strip_prefix('+').filter(|_| is_new).unwrap_or(line));
-        files.push(written(path, lines));
-        contents.push(end - body.len()..end - usize::from(body.ends_with('\n')));
     }
     (contents, files)
 }

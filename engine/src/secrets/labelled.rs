@@ -48,10 +48,10 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
             at += 1;
             continue;
         }
-        let secret = scan.secret_after(at..end).filter(|range| !range.is_empty());
+        let secret = scan.secret_after(at..end);
         scan.previous = &text[at..end];
         at = secret.as_ref().map_or(end, |range| range.end.max(end));
-        found.extend(secret);
+        found.extend(secret.filter(|range| !range.is_empty()));
     }
     found
 }
@@ -139,10 +139,13 @@ impl Scan<'_> {
         }
         if self.is_http_client && matches!(flag, "-u" | "-su" | "--user" | "--proxy-user" | "-a") {
             let login = value(text, next + usize::from(text[next..].starts_with('=')), None)?;
-            let (user, password) = text[login.clone()].split_once(':')?;
-            // Some APIs take the key as the user.
-            let start = if password.is_empty() { login.start } else { login.start + user.len() + 1 };
-            return (!password.starts_with('$')).then_some(start..login.end);
+            let start = match text[login.clone()].split_once(':') {
+                // Some APIs take the key as the user.
+                Some((_, "")) => login.start,
+                Some((user, password)) if !password.starts_with('$') => login.start + user.len() + 1,
+                _ => login.end,
+            };
+            return Some(start..login.end);
         }
         let short = if self.is_mysql && flag.starts_with("-p") { Some("-p") } else { None };
         let listed = self.secret_flags.iter().find(|it| flag == **it || it.len() == 2 && flag.starts_with(**it));
