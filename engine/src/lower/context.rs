@@ -108,22 +108,32 @@ impl<'a> Context<'a> {
     }
 
     /// Counts work. Once this says no, the call as a whole is not understood.
-    pub(super) fn spend(&self, steps: usize) -> bool {
+    pub fn spend(&self, steps: usize) -> bool {
         self.steps.set(self.steps.get().saturating_add(steps));
         self.steps.get() <= MAX_STEPS
     }
 
-    pub(super) fn spend_bytes(&self, bytes: usize) -> bool {
+    pub fn spend_bytes(&self, bytes: usize) -> bool {
         self.spend(1 + bytes / BYTES_PER_STEP)
     }
 
+    /// Goes one level deeper, if the limits allow. Each yes needs its [`Context::ascend`].
+    pub fn descend(&mut self) -> bool {
+        let may = self.spend(if self.depth < MAX_DEPTH { 1 } else { MAX_STEPS });
+        self.depth += usize::from(may);
+        may
+    }
+
+    pub fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
     pub(super) fn deeper<T: Default>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
-        if !self.spend(if self.depth < MAX_DEPTH { 1 } else { MAX_STEPS }) {
+        if !self.descend() {
             return T::default();
         }
-        self.depth += 1;
         let result = follow(self);
-        self.depth -= 1;
+        self.ascend();
         result
     }
 

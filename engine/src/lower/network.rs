@@ -136,6 +136,7 @@ fn deletes_by_post(address: &Address<'_>, body: &Value) -> bool {
     let mutation = body.text.split_once("mutation").and_then(|(_, rest)| rest.split_once('{'));
     let field = mutation.and_then(|(_, rest)| rest.split(['(', '{']).next()).unwrap_or_default().trim();
     among("_delete_by_query delete destroy purge purge_cache delete_series flushall", last)
+        || ["<delete>", "{\"delete\""].iter().any(|start| body.text.trim_start().starts_with(start))
         || field.starts_with("delete")
         || field.ends_with("Delete")
 }
