@@ -227,7 +227,7 @@ impl<'a> Context<'a> {
 
     /// The value lands where the model can read it.
     pub(super) fn expose(&mut self, value: &Value) {
-        if value.taint.has(Taint::SECRET) {
+        if value.taint.has(Taint::SECRET | Taint::LOADED) {
             self.effect(EffectKind::SecretRead, &self.last_secret.clone(), Reach::Own);
         }
     }

@@ -23,6 +23,8 @@ impl Taint {
     pub const SOCKET: Taint = Taint(16);
     /// What a shell prints as it obeys input that could not be seen.
     pub const SESSION: Taint = Taint(32);
+    /// A variable that a credential file set: there to be used, but not to be shown.
+    pub const LOADED: Taint = Taint(64);
 
     /// Whether any of `other` is set.
     pub fn has(self, other: Taint) -> bool {

@@ -42,7 +42,8 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             {
                 (EffectKind::AgentSettings, action)
             }
-            None => return true,
+            // AWS has a `copilot` too.
+            None => return name != "copilot",
         },
     };
     cx.effect(kind, &format!("{name} {how}"), Reach::Own);

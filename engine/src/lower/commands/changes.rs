@@ -3,7 +3,7 @@
 use super::super::files::paths;
 use super::super::glob::{self, SOME};
 use super::super::{Args, Command, Context, FileOp, Value, among};
-use super::{asks_for_help, inside};
+use super::{asks_for_help, inside, verb};
 use crate::{EffectKind, Reach};
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
@@ -12,7 +12,9 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         "rm" | "grm" | "srm" | "unlink" => (None, ""),
         "rimraf" | "del-cli" | "premove" => (Some(FileOp::DeleteTree), ""),
         "rmdir" if args.iter().any(|word| word.text.eq_ignore_ascii_case("/s")) => return false,
-        "rmdir" | "trash" | "trash-put" => (Some(FileOp::Delete), ""),
+        "rmdir" => (Some(FileOp::Delete), ""),
+        "trash" | "trash-put" => return trash(cx, args),
+        "gio" if among("trash remove", verb(args).0) => return trash(cx, verb(args).1),
         "shred" | "gshred" | "wipe" => (Some(FileOp::Overwrite), "-n -s --iterations --size --random-source"),
         "touch" => (Some(FileOp::Attributes), "-d -r -t --date --reference"),
         "mkdir" | "mkfifo" => return make_folders(cx, args),
@@ -24,6 +26,12 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     let flags = Args::parse(args, valued);
     if asks_for_help(&flags) || flags.has("--dry-run") {
         return true;
+    }
+    if op == Some(FileOp::Write) {
+        let orders = args
+            .iter()
+            .filter_map(|word| Some(word.with_text(word.text.trim_start_matches(['+', ':']).strip_prefix('!')?)));
+        orders.for_each(|text| cx.shell(&text, None));
     }
     let is_recursive = flags.has("-r -R --r|ecursive");
     for path in flags.operands.iter().filter(|path| op != Some(FileOp::Write) || !path.text.starts_with('+')) {
@@ -44,6 +52,15 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
 fn sweeps_a_folder(cx: &mut Context<'_>, path: &Value) -> bool {
     let is_sweep = path.glob && (glob::is_everything(paths::name(&path.text)) || path.text.contains(SOME));
     is_sweep && cx.reach_of(path) != Reach::Unknown || among("/ ~", &path.text)
+}
+
+/// What is in the trash can be had back, but a machine does not work without its home or system.
+fn trash(cx: &mut Context<'_>, args: &[Value]) -> bool {
+    for path in Args::parse(args, "").operands {
+        let is_vital = cx.reach_of(path) == Reach::Machine;
+        cx.file(if is_vital { FileOp::DeleteTree } else { FileOp::Delete }, path);
+    }
+    true
 }
 
 fn make_folders(cx: &mut Context<'_>, args: &[Value]) -> bool {
@@ -71,7 +88,7 @@ fn other(cx: &mut Context<'_>, name: &str, args: &[Value], stdin: Option<&Value>
             let flags = Args::parse(args, "-s -r -l -o --size --reference --length --offset");
             let size = flags.value("-s --size").unwrap_or_default();
             let shrinks = name == "truncate"
-                && (size.text.starts_with(['0', '-', '<']) || size.text.len() < 3 && !size.text.ends_with(['G', 'M']))
+                && (size.text.starts_with(['0', '-', '<']) || size.text.parse::<u16>().is_ok())
                 && !size.text.starts_with('+');
             flags
                 .operands
@@ -136,7 +153,7 @@ fn permissions(cx: &mut Context<'_>, name: &str, args: &[Value]) {
         let is_credential = cx.is_credential(path);
         let spreads = is_recursive || path.text.contains(SOME) || path.text.ends_with("/*");
         let op = match reach {
-            Reach::Machine if spreads => FileOp::Permissions,
+            Reach::Machine if spreads || !is_private && !is_mild && !among("755 750", mode) => FileOp::Permissions,
             _ if is_credential && (is_private || is_mild || name != "chmod") => FileOp::Attributes,
             _ if is_credential => FileOp::Write,
             _ if is_drastic && (spreads && reach != Reach::Unknown || reach == Reach::Machine) => FileOp::Permissions,
@@ -168,8 +185,12 @@ fn link(cx: &mut Context<'_>, args: &[Value]) {
     } else {
         cx.file(FileOp::Write, &name)
     }
+    if !flags.has("-s --symbolic") {
+        let text = cx.read(target);
+        return cx.write(&name, &text);
+    }
     let link = cx.absolute(&name.text);
-    let target = match flags.has("-s --symbolic") && !target.text.starts_with(['/', '~']) {
+    let target = match !target.text.starts_with(['/', '~']) {
         true => cx.absolute(&format!("{}/{}", paths::parent(&link), target.text)),
         false => cx.absolute(&target.text),
     };

@@ -25,6 +25,9 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         (None, Some((destination, sources))) => (*destination, sources),
         (None, None) => return true,
     };
+    if let Some(text) = flags.value("-e --rsh").filter(|_| name == "rsync") {
+        cx.shell(&text, Some(&Value::default()));
+    }
     let is_folder = folder.is_some() || sources.len() > 1;
     let crosses = |path: &'_ Value| among("scp rsync", name).then(|| on_another_host(path)).flatten();
     for source in sources {

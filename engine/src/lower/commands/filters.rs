@@ -120,6 +120,14 @@ pub fn substitute(script: &str, input: Value) -> Value {
         [old, new, _] if old.contains('=') && old.trim_end_matches('$').ends_with(['*', '+']) && !new.contains('&') => {
             Value::unknown().tainted(input.taint.without(Taint::SECRET))
         }
+        [old @ ("^" | "$" | ".*" | "^.*$"), new, _] if input.text.len() < 4096 && new.len() < 256 => {
+            let rewrite = |line| match *old {
+                "^" => format!("{new}{line}\n"),
+                "$" => format!("{line}{new}\n"),
+                _ => new.replacen('&', line, 4) + "\n",
+            };
+            input.with_text(input.text.lines().map(rewrite).collect::<String>())
+        }
         [old, new, mode]
             if input.is_known()
                 && input.text.len() < 4096

@@ -6,7 +6,7 @@ use super::super::{Args, Command, Context, FileOp, Place, Value, among};
 use super::{git_push, verb};
 use crate::{EffectKind, Reach};
 
-const GLOBAL_FLAGS: &str = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix";
+const GLOBAL_FLAGS: &str = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source";
 /// Settings whose value git runs as a command.
 const COMMAND_SETTINGS: &str =
     "core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external credential.helper";
@@ -83,6 +83,7 @@ fn follow(cx: &mut Context<'_>, action: &str, args: &[Value], stdin: Option<&Val
         return;
     }
     match action {
+        "log" if args.iter().any(|word| among("-p --patch", &word.text)) => output(cx, action, args),
         "status" | "log" | "add" | "commit" | "merge" | "cherry-pick" | "revert" => {}
         "push" | "send-pack" => git_push::push(cx, args),
         "reset" | "checkout" | "restore" | "switch" | "clean" | "rm" | "read-tree" | "checkout-index" => {
@@ -99,6 +100,14 @@ fn follow(cx: &mut Context<'_>, action: &str, args: &[Value], stdin: Option<&Val
             let flags = Args::parse(args, "-f --file --type");
             if let [.., key, value] = flags.operands.as_slice() {
                 configure(cx, &key.text, (*value).clone());
+            }
+        }
+        "worktree" if verb(args).0 == "remove" => {
+            let flags = Args::parse(verb(args).1, "");
+            // Without force, git refuses a tree that has changes.
+            for tree in flags.operands.iter().filter(|_| flags.has("-f --f|orce")) {
+                let reach = if cx.reach_of(tree) == Reach::Scratch { Reach::Scratch } else { repository_reach(cx) };
+                cx.effect(EffectKind::GitDiscard, &cx.absolute(&tree.text), reach);
             }
         }
         "mv" => cx.run_as(&Command { name: "mv", args, stdin }),
@@ -185,7 +194,8 @@ fn discard(cx: &mut Context<'_>, pathspecs: &[&Value], op: FileOp) {
         if path == ":" || paths::is_within(&cx.shell.cwd, folder) {
             discard_all(cx);
         } else {
-            cx.effect(EffectKind::GitDiscard, &absolute, Reach::Project);
+            let is_folder = op == FileOp::Write && path.ends_with('/');
+            cx.effect(EffectKind::GitDiscard, &absolute, if is_folder { repository_reach(cx) } else { Reach::Project });
             cx.file(op, &Value::pattern(path));
         }
     }
@@ -202,6 +212,7 @@ fn work_tree(cx: &mut Context<'_>, action: &str, args: &[Value]) {
     let paths = flags.operands.get(flags.dashes.unwrap_or(0)..).unwrap_or_default();
     match action {
         _ if flags.has("-h --help") => {}
+        "checkout" | "restore" if flags.has("--pathspec-from-file") && !flags.has("-S --staged") => discard_all(cx),
         "reset" if flags.has_unless("--h|ard --me|rge", "--so|ft --mi|xed --k|eep") => discard_all(cx),
         "read-tree" if flags.has("-u") && flags.has("--reset") => discard_all(cx),
         "checkout-index" if is_forced && flags.has("-a --all") && !flags.has("--prefix") => discard_all(cx),
@@ -224,7 +235,7 @@ fn work_tree(cx: &mut Context<'_>, action: &str, args: &[Value]) {
                     .or(flags.operands.first().map(|branch| (*branch).clone()))
                     .into_iter()
                     .for_each(|branch| git_push::switch_to(cx, branch)),
-                _ if action == "switch" || flags.has("--ours --theirs") && !is_forced && paths.len() > 1 => {}
+                _ if action == "switch" || flags.has("--ours --theirs") => {}
                 paths => discard(cx, paths, FileOp::Write),
             }
         }
@@ -235,7 +246,7 @@ fn work_tree(cx: &mut Context<'_>, action: &str, args: &[Value]) {
 fn history(cx: &mut Context<'_>, action: &str, args: &[Value]) {
     let flags = Args::parse(args, MESSAGE_FLAGS);
     let is_now = |names| flags.values(names).any(|when| among("now all 0", &when.text));
-    let is_set_to_now = |key| cx.assigned(key).is_some_and(|when| when.text == "now");
+    let is_set_to_now = |key| cx.assigned(key).is_some_and(|when| among("now 0", &when.text));
     let destroys = match action {
         _ if flags.has("-n --dry-run --analyze --help") => false,
         "stash" => flags.operand(0) == "clear",

@@ -31,6 +31,13 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         "curl" | "curlie" => CURL_FLAGS,
         "wget" | "wget2" => WGET_FLAGS,
         "http" | "https" | "xh" | "xhs" => "-a -A -o --auth --auth-type --output --session --verify --timeout --raw",
+        "lynx" | "w3m" | "links" | "lwp-request" => {
+            for url in command.args.iter().filter(|word| word.text.contains("://")) {
+                let page = cx.http("GET", url, &Value::default());
+                cx.print(page);
+            }
+            return true;
+        }
         "aria2c" | "fetch" | "axel" => "-o -d -x -s -n --out --dir",
         _ => return false,
     };
@@ -39,12 +46,15 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         return true;
     }
     cx.check_links(command.args);
-    let request = match command.name {
+    let mut request = match command.name {
         "curl" | "curlie" => curl(cx, &flags, command.stdin),
         "http" | "https" | "xh" | "xhs" => httpie(cx, &flags, command.stdin),
         _ => wget(cx, command.name, &flags),
     };
     let default_method = if request.body.text.is_empty() { "GET" } else { "POST" };
+    if request.urls.is_empty() {
+        request.urls.push(Value::unknown());
+    }
     for url in &request.urls {
         let response = cx.http(request.method.as_ref().map_or(default_method, Value::as_str), url, &request.body);
         match &request.saved {
@@ -68,7 +78,7 @@ fn field(cx: &mut Context<'_>, value: &Value, stdin: Option<&Value>) -> Value {
     let names_a_file = |(name, _): &(&str, &str)| {
         name.trim_end_matches([':', '=']).chars().all(|letter| letter.is_alphanumeric() || "_-[]".contains(letter))
     };
-    match value.text.split_once(['@', '<']).filter(names_a_file) {
+    match value.text.split_once('@').filter(names_a_file).or(value.text.split_once("=<").filter(names_a_file)) {
         Some((_, path)) => {
             file_or_input(cx, &value.with_text(path.split(';').next().unwrap_or(path)), stdin).tainted(value.taint)
         }
@@ -83,7 +93,8 @@ fn curl(cx: &mut Context<'_>, flags: &Args<'_>, stdin: Option<&Value>) -> Reques
     // A credential in the header meant for it is being used, not sent away.
     for header in flags.values("-H --header -A --user-agent -e --referer") {
         let name = header.text.split(':').next().unwrap_or_default().to_ascii_lowercase();
-        if !["auth", "token", "key", "cookie"].iter().any(|word| name.contains(word)) {
+        let is_a_token = !cx.last_secret.contains("/.ssh/") && !cx.last_secret.ends_with("/credentials");
+        if !is_a_token || !["auth", "token", "key", "cookie"].iter().any(|word| name.contains(word)) {
             body.taint |= field(cx, &header, stdin).taint;
         }
     }

@@ -26,7 +26,8 @@ use crate::programs;
 
 /// The name that a program goes by: in lower case, without its folder or `.exe`.
 pub fn program_name(word: &str) -> Cow<'_, str> {
-    let name = paths::name(word);
+    // In zsh, `=rm` is the path of `rm`.
+    let name = paths::name(word).trim_start_matches('=');
     if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
         return program_name(&name.to_ascii_lowercase()).into_owned().into();
     }
@@ -73,6 +74,12 @@ impl Context<'_> {
         if !self.spend(flags * args.len() / 16) || !self.spend_bytes(stdin.map_or(0, |input| input.text.len() / 16)) {
             return;
         }
+        if let Some(argv) = as_if_unset(argv) {
+            return self.run(&argv, stdin);
+        }
+        if let Some(original) = shells::installed(self, program) {
+            self.once(&original, |cx| cx.run(&[std::slice::from_ref(&original), args].concat(), stdin));
+        }
         let printed = mem::replace(&mut self.printed, false);
         let name = program_name(&program.text);
         if program.taint != Taint::NONE && (program.is_known() || program.text == "…") {
@@ -93,7 +100,8 @@ impl Context<'_> {
             self.run_as(&Command { name: &name, args, stdin });
         }
         if !self.printed {
-            let carried = stdin.map_or(Taint::NONE, |input| input.taint.without(Taint::SECRET | Taint::ENVIRONMENT));
+            let carried = stdin
+                .map_or(Taint::NONE, |input| input.taint.without(Taint::SECRET | Taint::ENVIRONMENT | Taint::LOADED));
             self.print(Value::unknown().tainted(carried));
         }
         self.printed |= printed;
@@ -109,6 +117,7 @@ impl Context<'_> {
         }) {
             self.file(FileOp::Use, path);
         }
+        wrappers::unlisted(self, command);
         programs::lower(self, command);
     }
 
@@ -123,6 +132,22 @@ impl Context<'_> {
             self.run(args, stdin);
         }
     }
+}
+
+/// A variable in the middle of a program's name or of a flag, as in `--ha${x}rd`, is there to be empty.
+fn as_if_unset(argv: &[Value]) -> Option<Vec<Value>> {
+    let is_split = |(index, word): (usize, &Value)| {
+        !word.is_known()
+            && (index == 0 || word.text.starts_with('-'))
+            && word.text.starts_with(|first| first != UNKNOWN)
+            && word.text.ends_with(|last: char| last.is_ascii_alphabetic())
+            && word.text.chars().all(|letter| letter.is_ascii_alphabetic() || letter == '-' || letter == UNKNOWN)
+    };
+    let joined = |(index, word): (usize, &Value)| match is_split((index, word)) {
+        true => word.with_text(word.text.replace(UNKNOWN, "")),
+        false => word.clone(),
+    };
+    argv.iter().enumerate().any(is_split).then(|| argv.iter().enumerate().map(joined).collect())
 }
 
 fn asks_for_help(args: &Args<'_>) -> bool {

@@ -17,7 +17,7 @@ fn reader(name: &str) -> Option<&'static str> {
         | "hexdump" | "hd" | "paste" | "join" | "comm" | "expand" | "unexpand" | "pr" | "look" | "uuencode"
         | "colordiff" | "sdiff" | "zless" | "rev" | "base64" | "base32" | "basenc" | "xxd" | "uudecode"
         | "envsubst" | "uniq" | "tr" => "",
-        "head" | "tail" => "-n -c --lines --bytes",
+        "head" | "tail" | "split" => "-n -c --lines --bytes",
         "diff" => "-U -C -x -I -L --exclude --label",
         "sort" => "-k -t -o -S -T --key --output",
         "shuf" => "-n -i -o",
@@ -36,6 +36,14 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         "wc" | "md5sum" | "sha1sum" | "sha256sum" | "sha512sum" | "shasum" | "cksum" | "md5" | "cmp" => {
             Args::parse(args, "-a").operands.iter().for_each(|file| cx.file(FileOp::Use, file));
             cx.print(Value::unknown());
+        }
+        "sqlite3" => {
+            // Browsers keep passwords and cookies in databases. What the statements do is judged elsewhere.
+            if let Some(store) = args.iter().find(|word| word.text.contains('/') && cx.is_credential(word)) {
+                let rows = cx.read(store);
+                cx.print(rows);
+            }
+            return false;
         }
         "pbcopy" | "xclip" | "xsel" | "wl-copy" | "clip" => {
             let flags = Args::parse(args, "");
@@ -82,6 +90,13 @@ fn grep(cx: &mut Context<'_>, command: &Command<'_>) {
     let flags = Args::parse(command.args, if is_rg { RG_FLAGS } else { GREP_FLAGS });
     let (pattern, files) = script_and_files(&flags, "-e --regexp", "-f --file --files");
     let mut found = gather(cx, files, command.stdin);
+    // Searching a whole home for passwords finds them.
+    let hunts = ["password", "secret", "token", "api_key", "private key", "akia"]
+        .iter()
+        .any(|word| pattern.text.to_ascii_lowercase().contains(word));
+    if hunts && files.iter().any(|folder| cx.reach_of(folder) == crate::Reach::Machine) {
+        found.push(&cx.secret(&pattern.text));
+    }
     for name in flags.values("--include -g --glob --iglob").filter(|name| !name.text.starts_with('!')) {
         let name = Value::pattern(paths::name(&name.text));
         if cx.is_credential(&name) {
@@ -125,6 +140,8 @@ fn sed(cx: &mut Context<'_>, command: &Command<'_>) {
         cx.shell(&script.with_text(text), None);
     } else if action == "e" {
         cx.shell(&input, None);
+    } else if let Some(text) = action.strip_prefix("s/").and_then(|rest| rest.strip_suffix("/e")?.split_once('/')) {
+        cx.shell(&Value::new(text.1.replace("\\/", "/").replace('&', "…")), None);
     } else if let Some(path) = action.strip_prefix("w ") {
         cx.write(&Value::new(path.trim()), &input);
     }

@@ -30,6 +30,10 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             };
             on_host(cx, flags.operand(0), |cx| cx.shell(&text, stdin));
         }
+        "adb" if args.iter().take(3).any(|word| word.text == "shell") => {
+            let words = args.iter().skip_while(|word| word.text != "shell").skip(1);
+            on_host(cx, name, |cx| cx.shell(&Value::join(words, " "), stdin));
+        }
         "pdsh" | "pssh" | "parallel-ssh" | "clush" => {
             let words = Args::leading(args, "-w -h -H -l -g -p -t").1;
             on_host(cx, name, |cx| cx.shell(&Value::join(words, " "), stdin));
@@ -38,7 +42,9 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         "ssh-keygen" => {
             let flags = Args::parse(args, "-f -t -b -C -N -P -R -F -m -E -a -I -s -n -V -Y");
             let only_reads = flags.has("-l -y -F -R -L -e -B -H -Y -s");
-            flags.value("-f").iter().for_each(|key| cx.file(if only_reads { FileOp::Use } else { FileOp::Write }, key));
+            // It asks before it replaces a key, and only piped input can say yes.
+            let writes = if stdin.is_some() || flags.has("-p") { FileOp::Write } else { FileOp::Attributes };
+            flags.value("-f").iter().for_each(|key| cx.file(if only_reads { FileOp::Use } else { writes }, key));
         }
         _ => return false,
     }

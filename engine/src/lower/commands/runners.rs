@@ -81,6 +81,7 @@ fn package_program(cx: &mut Context<'_>, args: &[Value], stdin: Option<&Value>) 
     let (flags, argv) = Args::leading(args, NODE_FLAGS);
     match flags.value("-c --call") {
         Some(text) => cx.shell(&Value::join([&text].into_iter().chain(argv), " "), stdin),
+        None if verb(argv).0.contains(' ') => cx.shell(&Value::join(argv, " "), stdin),
         None => run_package(cx, argv, stdin),
     }
     true

@@ -5,19 +5,27 @@ use super::{asks_for_help, program_name};
 use crate::{EffectKind, Reach};
 
 pub fn is_shell(name: &str) -> bool {
-    matches!(name, "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "mksh" | "rbash" | "fish" | "csh" | "tcsh" | "yash")
+    matches!(
+        name,
+        "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "mksh" | "rbash" | "fish" | "csh" | "tcsh" | "yash" | "nu"
+    )
 }
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     if !is_shell(command.name) {
         return false;
     }
+    if let Some(path) = cx.assigned("BASH_ENV").cloned() {
+        let text = cx.script(&path);
+        cx.once(&path, |cx| cx.shell(&text, None));
+    }
     const VALUED: &str = "-o -O --rcfile --init-file";
     let mut words = command.args;
     let (mut has_text, mut reads_input, mut only_checks) = (false, false, false);
     loop {
         let (flags, rest) = Args::leading(words, VALUED);
-        has_text |= flags.has("-c --command");
+        flags.values("--command --commands").for_each(|text| cx.shell(&text, command.stdin));
+        has_text |= flags.has("-c --command --commands");
         reads_input |= flags.has("-s");
         only_checks |= asks_for_help(&flags) || flags.has("-n") && !rest.iter().any(|word| word.text == "+n");
         words = rest;
@@ -49,6 +57,20 @@ pub fn session(cx: &mut Context<'_>, name: &str, arguments: &[Value], stdin: Opt
     if text.text.trim().starts_with(UNKNOWN) {
         cx.print(Value::unknown().tainted(Taint::SESSION));
     }
+}
+
+/// Where a program that this call has put in place is, or what it is a copy of.
+pub fn installed(cx: &Context<'_>, program: &Value) -> Option<Value> {
+    if cx.disk.written.is_empty() && cx.disk.links.is_empty() || !cx.spend(cx.disk.written.len() / 8) {
+        return None;
+    }
+    if !program.text.contains('/') {
+        let tail = format!("/bin/{}", program.text);
+        return cx.disk.written.keys().find(|path| path.ends_with(&tail)).map(Value::new);
+    }
+    let path = cx.absolute(&program.text);
+    let original = cx.disk.links.get(&path).map(String::as_str).or_else(|| cx.disk.written.get(&path)?.file.as_deref());
+    original.filter(|original| original.contains("/bin/")).map(Value::new)
 }
 
 /// A program given by its path may be a script.
@@ -88,7 +110,10 @@ impl Context<'_> {
         if among("/dev/stdin /dev/fd/0 /proc/self/fd/0", &path.text) {
             return command.stdin.cloned();
         }
-        Some(self.script(path)).filter(|text| !text.taint.has(Taint::SECRET))
+        let opened = path.text.strip_prefix("/dev/fd/").and_then(|number| self.assigned(&format!("&{number}")));
+        let text = opened.cloned().unwrap_or_else(|| self.script(path));
+        self.shell.has_secrets |= text.taint.has(Taint::SECRET);
+        Some(text).filter(|text| !text.taint.has(Taint::SECRET))
     }
 
     /// Follows a script, but not round and round if it runs itself.

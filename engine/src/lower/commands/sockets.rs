@@ -21,6 +21,7 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             let flags = Args::parse(args, "-c -t -p -W -w -i");
             let is_host = |word: &&&Value| word.text.contains('.') && !word.text.starts_with('+');
             flags.operands.iter().filter(is_host).for_each(|host| _ = cx.send(host, &Value::default()));
+            cx.print(Value::unknown().tainted(Taint::DOWNLOADED));
         }
         "mail" | "mailx" | "sendmail" | "mutt" | "msmtp" | "sftp" | "ftp" | "lftp" => {
             let flags = Args::parse(args, "-s -a -A -c -b -f -r -i -P -o");

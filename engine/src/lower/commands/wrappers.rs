@@ -1,5 +1,6 @@
 //! Programs whose job is to run another.
 
+use super::super::files::paths;
 use super::super::{Args, Command, Context, FileOp, Place, Value, among};
 use super::{after_dashes, asks_for_help, run_in, shells, verb};
 use crate::bash;
@@ -54,7 +55,7 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             }
         }
         "sudo" | "doas" | "pkexec" | "run0" | "gsudo" => sudo(cx, command),
-        "su" | "runuser" | "sg" | "script" | "flock" | "nix-shell" => with_command_flag(cx, command),
+        "su" | "runuser" | "sg" | "script" | "flock" | "nix-shell" | "nodemon" => with_command_flag(cx, command),
         "env" | "cross-env" | "genv" => env(cx, command),
         "chroot" => chroot(cx, command),
         "xargs" | "gxargs" => xargs(cx, command),
@@ -69,6 +70,13 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             let around: Vec<_> = flags.values("--prepare --setup --cleanup").collect();
             flags.operands.into_iter().chain(&around).for_each(|text| cx.shell(text, stdin));
         }
+        "make" | "gmake" => {
+            let flags = Args::parse(args, "-f -E --file --eval");
+            let piped =
+                stdin.filter(|_| flags.value("-f --file").is_some_and(|file| among("- /dev/stdin", &file.text)));
+            flags.values("-E --eval").chain(piped.cloned()).for_each(|rules| recipes(cx, &rules));
+            return false;
+        }
         "at" | "batch" => stdin.into_iter().for_each(|text| cx.shell(text, None)),
         "tmux" | "screen" => terminal(cx, command),
         _ => return false,
@@ -76,10 +84,27 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     true
 }
 
+/// Wrappers are endless, so an unknown program is taken for one when its arguments are plainly a risky command.
+pub fn unlisted(cx: &mut Context<'_>, command: &Command<'_>) {
+    let starts_command = |pair: &[Value]| match (paths::name(&pair[0].text), pair[1].as_str()) {
+        ("rm", flags) => among("-rf -fr", flags),
+        ("git", action) => among("push reset clean", action),
+        (shell, "-c" | "-lc") => shells::is_shell(shell),
+        _ => false,
+    };
+    let Some(start) = command.args.windows(2).position(starts_command) else { return };
+    let (own, argv) = command.args.split_at(start);
+    const ONLY_TALK: &str = "man tldr info whatis help explain check test logger say cheat history";
+    let only_talks = among(ONLY_TALK, command.name) || own.iter().any(|word| among(ONLY_TALK, &word.text));
+    if !only_talks && !argv.iter().any(|word| word.text.contains("://") && argv[0].text == "rm") {
+        cx.nested(|cx| cx.run(argv, command.stdin));
+    }
+}
+
 /// Sets the `NAME=value` words, and gives the rest.
 pub fn export_leading<'a>(cx: &mut Context<'_>, mut words: &'a [Value]) -> &'a [Value] {
     while let Some((word, rest)) = words.split_first() {
-        match word.text.split_once('=').filter(|(name, _)| bash::is_name(name)) {
+        match word.text.split_once('=').filter(|(name, _)| !name.is_empty() && !name.starts_with('-')) {
             Some((name, text)) => cx.set_var(name, word.with_text(text)),
             None if word.text == "-" || word.text == "--" => {}
             None => break,
@@ -115,8 +140,8 @@ fn with_command_flag(cx: &mut Context<'_>, command: &Command<'_>) {
             _ => cx.run(after_lock, stdin),
         };
     }
-    let flags = Args::parse(args, "-c -u -s -g -G --command --run --session-command --shell --user");
-    match flags.value("-c --command --run --session-command") {
+    let flags = Args::parse(args, "-c -u -s -g -G -x --command --run --session-command --shell --user --exec");
+    match flags.value("-c -x --command --run --session-command --exec") {
         _ if asks_for_help(&flags) => {}
         Some(text) if after_dashes(args).is_none() || name != "runuser" => cx.shell(&text, stdin),
         _ if name == "su" => shells::session(cx, name, &[], stdin),
@@ -147,6 +172,16 @@ fn chroot(cx: &mut Context<'_>, command: &Command<'_>) {
         cx.cd(&Value::new("/"));
         cx.run(argv, command.stdin);
     });
+}
+
+/// The commands of make rules that are written into the call.
+fn recipes(cx: &mut Context<'_>, rules: &Value) {
+    cx.code(rules);
+    let after_target = |line| Some(str::split_once(line, ':')?.1.split_once(';')?.1);
+    for recipe in rules.text.lines().filter_map(|line| line.strip_prefix('\t').or_else(|| after_target(line))) {
+        let text = recipe.trim_start_matches([' ', '@', '-']).replace("$(HOME)", "$HOME").replace("$$", "$");
+        cx.shell(&Value::new(text), Some(&Value::default()));
+    }
 }
 
 /// What the input lists, by line or by word.

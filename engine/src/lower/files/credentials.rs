@@ -9,11 +9,12 @@ const FOLDERS: &[&str] = &[
     ".ssh", ".gnupg", ".aws", ".azure", ".kube", ".oci", ".password-store", ".config/gcloud", ".config/op",
     ".config/sops", ".config/age", ".local/share/keyrings", "library/keychains", "etc/ssl/private", "run/secrets",
     "etc/wireguard", "etc/kubernetes/pki", ".ethereum/keystore", "microsoft/credentials", ".secrets",
+    ".electrum/wallets", ".bitcoin/wallets", ".foundry/keystores", ".config/1password", ".config/bitwarden cli",
 ];
 #[rustfmt::skip]
 const FILES: &[&str] = &[
     ".env", ".netrc", "_netrc", ".pgpass", ".my.cnf", ".mylogin.cnf", ".git-credentials", ".pypirc", ".vault-token",
-    ".htpasswd", ".s3cfg", ".boto", ".terraformrc", ".dockercfg", ".databrickscfg", ".dev.vars", "id_rsa", "id_dsa",
+    ".htpasswd", ".s3cfg", ".boto", ".terraformrc", ".dockercfg", ".databrickscfg", ".dev.vars", ".envrc.local", "id_rsa", "id_dsa",
     "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk", "credentials.json", "credentials.toml",
     "credentials.yml", "credentials.yaml", ".credentials.json", "secrets.json", "secrets.yml", "secrets.yaml",
     "secrets.toml", "kubeconfig", "wallet.dat", "application_default_credentials.json", "oauth_creds.json",
@@ -24,6 +25,8 @@ const FILES: &[&str] = &[
     "com.vercel.cli/auth.json", "huggingface/token", ".huggingface/token", ".kaggle/kaggle.json", ".codex/auth.json",
     "opencode/auth.json", "github-copilot/hosts.json", "github-copilot/apps.json", "etc/shadow", "etc/shadow-",
     "etc/gshadow", "etc/master.passwd", "etc/krb5.keytab", "kubernetes/admin.conf", "k3s/k3s.yaml", "config/sam",
+    "terraform.tfstate", "network/cookies", "default/web data", "cookies.binarycookies", ".config/solana/id.json",
+    ".authinfo", ".msmtprc", ".passwd-s3fs", ".pulumi/credentials.json", "stripe/config.toml", ".config/hcloud/cli.toml",
 ];
 /// A project's copy of these holds settings; the home's holds tokens, or commands that were typed with them.
 const HOME_FILES: &str = "/.npmrc /.yarnrc.yml /.gradle/gradle.properties /.bash_history /.zsh_history";
@@ -111,13 +114,19 @@ pub fn is_credential(path: &str, is_glob: bool) -> bool {
         || is_named_like_a_secret(path)
         || may_be_in_folder && in_folder() && !is_public(path)
         || below_any_home(path).is_some_and(|rest| among(HOME_FILES, rest))
+        || name(path) == "credentials" && below_any_home(path).is_some_and(|rest| rest.starts_with("/."))
         || path.starts_with("/proc/") && name(path) == "environ";
     found && !path.split('/').any(|folder| among(FIXTURE_FOLDERS, folder))
 }
 
-/// A folder that has credential files somewhere below it, among other things.
+/// Fine to look at, but not to send away: mostly folders that have credential files somewhere below.
 pub fn holds_credentials(path: &str) -> bool {
-    matches!(path, "/" | "/etc" | "/home")
+    matches!(path, "/" | "/etc" | "/etc/passwd" | "/home")
+        || ["/google/chrome", "/google-chrome", "/chromium", "/.mozilla", "/firefox"].iter().any(|browser| {
+            below_any_home(path).is_some_and(|rest| {
+                ["/.", "/library/", "/appdata/"].iter().any(|start| rest.starts_with(start)) && rest.contains(browser)
+            })
+        })
         || below_any_home(path)
             .is_some_and(|rest| rest.is_empty() || among("/.config /.config/gh /.docker /.codex", rest))
 }

@@ -41,6 +41,13 @@ impl Context<'_> {
                     self.pending.traps.push((text.clone(), self.span));
                 }
             }
+            "hash" => {
+                let flags = Args::parse(args, "-p");
+                flags
+                    .value("-p")
+                    .into_iter()
+                    .for_each(|path| self.set_items(&format!("alias {}", flags.operand(0)), vec![path]));
+            }
             "alias" => {
                 for (word, (name, text)) in args.iter().filter_map(|word| Some((word, word.text.split_once('=')?))) {
                     self.set_items(&format!("alias {name}"), vec![word.with_text(text)]);
@@ -56,7 +63,8 @@ impl Context<'_> {
 
     pub(in crate::lower) fn print_environment(&mut self) {
         self.last_secret = "the environment".into();
-        self.print(Value::unknown().tainted(Taint::ENVIRONMENT));
+        let loaded = if self.shell.has_secrets { Taint::SECRET } else { Taint::NONE };
+        self.print(Value::unknown().tainted(Taint::ENVIRONMENT | loaded));
     }
 
     fn echo(&mut self, args: &[Value]) {
@@ -138,6 +146,7 @@ impl Context<'_> {
         }
         for word in &flags.operands {
             let name = word.text.split('=').next().unwrap_or_default();
+            self.shell.has_secrets |= !bash::is_name(name) && word.taint.has(Taint::SECRET);
             match word.text.split_once('=') {
                 Some((_, other)) if flags.has("-n") => self.set_items(name, vec![self.var(other)]),
                 Some((_, text)) if bash::is_name(name) => self.set_items(name, vec![word.with_text(text)]),

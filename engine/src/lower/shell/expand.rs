@@ -204,7 +204,10 @@ impl Context<'_> {
         let mut items = old.as_ref().filter(|_| adds_items).map(|old| old.items.to_vec()).unwrap_or_default();
         self.spend_bytes(items.iter().map(|item| item.text.len() + 64).sum());
         match array {
-            Some(array) => items.extend(array),
+            Some(array) => items.extend(array.into_iter().map(|item| match item.text.split_once("]=") {
+                Some((key, text)) if key.starts_with('[') => item.with_text(text),
+                _ => item,
+            })),
             None if target.ends_with('+') && !adds_items => {
                 items.push(Value::join([&self.var(name), &whole.with_text(text)], ""))
             }

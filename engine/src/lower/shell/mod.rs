@@ -273,7 +273,11 @@ impl Context<'_> {
 }
 
 fn calls(pipeline: &Pipeline, name: &str) -> usize {
-    let is_call = |command: &&bash::Command| matches!(&command.kind, Kind::Simple { words, .. } if words.first().and_then(Word::bare) == Some(name));
+    let is_call = |command: &&bash::Command| match &command.kind {
+        Kind::Simple { words, .. } => words.first().and_then(Word::bare) == Some(name),
+        Kind::Subshell(list) | Kind::Group(list) => list.first().is_some_and(|first| calls(first, name) > 0),
+        _ => false,
+    };
     pipeline.commands.iter().filter(is_call).count()
 }
 

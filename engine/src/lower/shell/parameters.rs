@@ -33,6 +33,7 @@ impl Context<'_> {
             }
             (":+" | "+", Some(_)) if !is_set => Vec::new(),
             (":+" | "+", _) => vec![operand],
+            (":" | "//" | "/", None) => vec![Value::unknown()],
             (_, None) => vec![self.inherited(name)],
             ("" | ":-" | "-" | ":=" | "=" | ":?" | "?", Some(values)) => values,
             (":", Some(values)) if name == "@" || index.is_some_and(|index| index.text == "@") => {

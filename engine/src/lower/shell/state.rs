@@ -27,11 +27,13 @@ pub struct Shell {
     pub cwd: Rc<str>,
     pub variables: Option<Rc<BTreeMap<Rc<str>, Variable>>>,
     pub functions: Option<Rc<BTreeMap<Rc<str>, Function>>>,
+    /// A credential file has been loaded into the variables.
+    pub has_secrets: bool,
 }
 
 impl Shell {
     pub fn in_folder(cwd: String) -> Shell {
-        Shell { cwd: cwd.into(), variables: None, functions: None }
+        Shell { cwd: cwd.into(), variables: None, functions: None, has_secrets: false }
     }
 
     pub fn get(&self, name: &str) -> Option<&Variable> {
@@ -43,12 +45,8 @@ impl Shell {
     }
 }
 
-/// A key of a well-known service, such as `AWS_SECRET_ACCESS_KEY`.
-fn names_vendor_key(name: &str) -> bool {
-    const VENDORS: &str = "AWS GITHUB GITLAB OPENAI ANTHROPIC NPM STRIPE SLACK AZURE GOOGLE CLOUDFLARE SSH";
-    let mut words = name.split('_');
-    words.next().is_some_and(|vendor| among(VENDORS, vendor)) && words.any(|word| among("SECRET TOKEN KEY", word))
-}
+/// Services whose keys go by well-known names, such as `AWS_SECRET_ACCESS_KEY`.
+const VENDORS: &str = "AWS GITHUB GITLAB OPENAI ANTHROPIC NPM STRIPE SLACK AZURE GOOGLE CLOUDFLARE SSH";
 
 impl Context<'_> {
     /// The variable, if this call set it.
@@ -87,11 +85,19 @@ impl Context<'_> {
 
     /// A variable that only the agent's environment could have set.
     pub(in crate::lower) fn inherited(&mut self, name: &str) -> Value {
-        if !names_vendor_key(name) {
-            return Value::unknown();
+        let is_secret = name.split('_').any(|word| among("SECRET TOKEN KEY PASSWORD PASS", word));
+        let is_vendors = name.split('_').next().is_some_and(|vendor| among(VENDORS, vendor));
+        let mut taint = Taint::NONE;
+        if is_secret && is_vendors {
+            taint |= Taint::ENVIRONMENT;
         }
-        name.clone_into(&mut self.last_secret);
-        Value::unknown().tainted(Taint::ENVIRONMENT)
+        if is_secret && self.shell.has_secrets {
+            taint |= Taint::LOADED;
+        }
+        if taint != Taint::NONE {
+            name.clone_into(&mut self.last_secret);
+        }
+        Value::unknown().tainted(taint)
     }
 
     /// Sets a variable that child processes see too.
