@@ -13,7 +13,7 @@ use crate::lower::UNKNOWN;
 use crate::{Action, Agent, Call, Caller, Effect, EffectKind, Machine, Part, Reach};
 
 /// The steps that one call may take against an organization's own rules: some tens of milliseconds at worst.
-const STEPS: usize = 8_000_000;
+pub(super) const STEPS: usize = 4_000_000;
 
 /// How surely a condition holds. Only `Yes` lets a rule allow; all but `No` let it stop. `min` is "and", `max` is "or".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +55,10 @@ impl<'a> Scene<'a> {
     pub fn afford(&self, steps: usize) -> bool {
         self.steps.set(self.steps.get().saturating_sub(steps));
         !self.is_spent()
+    }
+
+    pub fn spent(&self) -> usize {
+        STEPS - self.steps.get()
     }
 
     pub fn is_spent(&self) -> bool {
@@ -325,8 +329,8 @@ fn read_replacements(table: &Section) -> Vec<(String, String)> {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scope {
     pub members: Vec<Glob>,
-    teams: Vec<String>,
-    repositories: Vec<Glob>,
+    pub teams: Vec<String>,
+    pub repositories: Vec<Glob>,
     branches: Vec<Glob>,
     agents: Vec<Agent>,
     subagent: Option<bool>,

@@ -2,12 +2,13 @@
 
 use serde_json::Value;
 
-use super::conditions::Scene;
+use super::conditions::{STEPS, Scene};
 use super::reader::Section;
 use super::{Rule, judge};
-use crate::{Action, Call, Caller, FactSheet};
+use crate::{Action, Call, Caller, EffectKind, FactSheet, Part};
 
-const MAX_EXAMPLES: usize = 10_000;
+/// The steps that all of a policy's examples may take: enough for some ten thousand ordinary ones.
+const ALL_STEPS: usize = 8 * STEPS;
 
 /// The call that an example stands for: a patch, `mcp__SERVER__TOOL` and its JSON arguments, or a command.
 pub fn example_call(text: &str) -> Call {
@@ -31,11 +32,15 @@ pub(super) fn run(rules: &[Rule], top: &Section) {
         let stops = rule.stops.iter().map(move |example| (rule, example, true));
         stops.chain(rule.passes.iter().map(move |example| (rule, example, false)))
     });
-    for (count, (rule, example, should_match)) in examples.enumerate().take_while(|_| !top.has_given_up()) {
-        if count == MAX_EXAMPLES {
-            return top.fault(rule.offset, format!("a policy may have {MAX_EXAMPLES} examples"));
+    let mut steps = 0;
+    for (rule, example, should_match) in examples.take_while(|_| !top.has_given_up()) {
+        let (is_matched, taken) = try_out(rule, example);
+        steps += taken;
+        if steps > ALL_STEPS {
+            return top
+                .fault(rule.offset, "the examples up to here take too long to run; keep fewer or simpler ones".into());
         }
-        if matches(rule, example) != should_match {
+        if is_matched != should_match {
             let (key, verb) = if should_match { ("match", "does not match") } else { ("not_match", "matches") };
             let offset = place(top, rule, key, example).unwrap_or(rule.offset);
             top.fault(offset, format!("rule `{}` {verb} its `{key}` example `{example}`", rule.id));
@@ -50,8 +55,12 @@ fn place(top: &Section, rule: &Rule, key: &str, example: &str) -> Option<usize> 
     examples.iter().find(|item| item.get_ref().as_str() == Some(example)).map(|item| item.span().start)
 }
 
-/// Examples try what a rule matches, whoever makes the call and whenever.
 pub(super) fn matches(rule: &Rule, example: &str) -> bool {
+    try_out(rule, example).0
+}
+
+/// Whether the rule matches, whoever makes the call and whenever, and the steps that finding out took.
+fn try_out(rule: &Rule, example: &str) -> (bool, usize) {
     let subject = &rule.subject;
     let (facts, caller) = (FactSheet::example(), Caller::default());
     let mut call = example_call(example);
@@ -63,6 +72,11 @@ pub(super) fn matches(rule: &Rule, example: &str) -> bool {
     let scene = Scene::new(&call, &facts.machine, &caller, 0);
     let whole = subject.test_tool(&scene);
     let parts = judge::parts_of(&call, &facts);
-    let affordable = parts.iter().take_while(|part| scene.afford(subject.cost(part)));
-    affordable.filter_map(|part| subject.test_part(&scene, part)).any(|fit| rule.is_matched(fit.truth.min(whole)))
+    let mut fits = parts.iter().take_while(|part| scene.afford(subject.cost(part)));
+    let is_matched =
+        fits.any(|part| subject.test_part(&scene, part).is_some_and(|fit| rule.is_matched(fit.truth.min(whole))));
+    // A call that is not understood may have run into a limit.
+    let is_costly = |part: &Part| part.effects.iter().any(|effect| effect.kind == EffectKind::NotUnderstood);
+    let lowering = parts.iter().map(|part| if is_costly(part) { STEPS / 4 } else { 2000 + 100 * part.argv.len() });
+    (is_matched, scene.spent() + lowering.sum::<usize>())
 }

@@ -71,6 +71,7 @@ pub(super) fn fits(pattern: &str, text: &str) -> bool {
 pub(super) struct PathGlob {
     anchor: Anchor,
     pub text: String,
+    names: Vec<String>,
     names_folder: bool,
 }
 
@@ -99,7 +100,7 @@ impl PathGlob {
             return Err(format!("`{text}` has `..` or too many folders; start it with `/` or `~/` instead"));
         }
         let names_folder = names.pop_if(|last| *last == "**").is_some() || written.ends_with('/');
-        Ok(PathGlob { anchor, text: names.join("/"), names_folder })
+        Ok(PathGlob { anchor, text: names.join("/"), names: names.into_iter().map(Into::into).collect(), names_folder })
     }
 
     /// `is_tree` says that the effect also reaches everything beneath `path`.
@@ -112,10 +113,11 @@ impl PathGlob {
         let anywhere = || self.walk(&["**"], path, false).min(Truth::Likely);
         let truth = match base.filter(|_| !path.starts_with(UNKNOWN)) {
             None => anywhere().min(Truth::Unknown),
-            Some(base) if self.anchor != Anchor::Anywhere => self.walk(&Vec::from_iter(segments(base)), path, is_tree),
-            Some(base) => match beneath(base, path) {
-                Some(relative) => self.walk(&["**"], relative, false),
-                None => anywhere(),
+            Some(base) => match (beneath(base, path), self.anchor) {
+                (Some(relative), Anchor::Anywhere) => self.walk(&["**"], relative, false),
+                (None, Anchor::Anywhere) => anywhere(),
+                (Some(relative), _) => self.walk(&[], relative, is_tree),
+                (None, _) => self.walk(&Vec::from_iter(segments(base)), path, is_tree),
             },
         };
         // An unknown stretch may hold `..`.
@@ -124,7 +126,7 @@ impl PathGlob {
 
     /// Follows every way of matching at once, so the time is linear in the path.
     fn walk(&self, base: &[&str], path: &str, is_tree: bool) -> Truth {
-        let wanted: Vec<&str> = base.iter().copied().chain(segments(&self.text)).collect();
+        let wanted: Vec<&str> = base.iter().copied().chain(self.names.iter().map(String::as_str)).collect();
         let mut reached = vec![Truth::No; wanted.len() + 1];
         reached[0] = Truth::Yes;
         let mut best = Truth::No;
@@ -135,10 +137,13 @@ impl PathGlob {
                 reached[at + 1] = reached[at + 1].max(reached[at]);
             }
             best = best.max(reached[wanted.len()]);
+            if best == Truth::Yes || reached.iter().all(|truth| *truth == Truth::No) {
+                return best;
+            }
             let Some(name) = names.next() else { break };
             depth += 1;
             // `$dir/notes.txt` is not taken for a file inside a folder called `.env`.
-            let may_guess = names.peek().is_none() || self.names_folder || self.text.contains('/');
+            let may_guess = names.peek().is_none() || self.names_folder || self.names.len() > 1;
             for (at, pattern) in wanted.iter().enumerate().rev() {
                 if *pattern == "**" {
                     reached[at + 1] = Truth::No;

@@ -7,7 +7,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 use super::Rule;
 use super::conditions::Scene;
-use super::glob::is_vague;
+use super::glob::{Glob, is_vague};
 use crate::lower::{UNKNOWN, program_name};
 use crate::{EffectKind, Part};
 
@@ -20,6 +20,8 @@ enum Shelf {
     Tool,
     Kind,
     Member,
+    Team,
+    Repository,
 }
 
 /// Stands on a shelf for every word there, for what is not known well enough to look up.
@@ -70,8 +72,16 @@ impl Index {
                 found.extend(filed);
             }
         };
-        words(&scene.call.tool).take_while(|word| scene.afford(word.len())).for_each(|word| look(Shelf::Tool, word));
-        look(Shelf::Member, if scene.caller.member.is_empty() { ANY } else { &scene.caller.member });
+        let Scene { call, caller, machine, .. } = scene;
+        if scene.afford(call.tool.len() * 4) {
+            stretches(&call.tool).for_each(|stretch| look(Shelf::Tool, stretch));
+        }
+        look(Shelf::Member, if caller.member.is_empty() { ANY } else { &caller.member });
+        caller.teams.iter().for_each(|team| look(Shelf::Team, &team.to_lowercase()));
+        match machine.repository.as_deref().filter(|name| !name.is_empty() && !is_vague(name)) {
+            Some(name) => words(name).for_each(|word| look(Shelf::Repository, word)),
+            None => look(Shelf::Repository, ANY),
+        }
         for program in part.programs.iter().filter_map(|&at| part.argv.get(at)) {
             look(Shelf::Program, &program_name(program));
         }
@@ -97,21 +107,24 @@ impl Index {
 type Filing = Vec<(Shelf, String)>;
 
 /// Each way in which `rule` could be filed, the preferred ones first.
-fn filings(rule: &Rule) -> Vec<Filing> {
+fn filings<'a>(rule: &'a Rule) -> Vec<Filing> {
     let subject = &rule.subject;
     let mut options: Vec<Filing> = Vec::new();
     if let Some((programs, arguments)) = subject.prefix.split_first() {
         options.push(programs.iter().map(|it| (Shelf::Program, program_name(it).into_owned())).collect());
-        // A flag has other spellings.
-        for choices in arguments.iter().filter(|choices| !choices.iter().any(|word| word.starts_with('-'))) {
+        // Short flags have other spellings.
+        let is_short = |word: &String| word.starts_with('-') && !word.starts_with("--");
+        for choices in arguments.iter().filter(|choices| !choices.iter().any(is_short)) {
             options.push(choices.iter().map(|word| (Shelf::Argument, word.clone())).collect());
         }
     }
     let targets = subject.targets.iter().chain(&subject.hosts).map(|glob| &glob.0);
     options.extend(by_words(Shelf::Target, targets.chain(subject.paths.iter().map(|glob| &glob.text))));
-    options.extend(by_words(Shelf::Tool, &subject.tool.as_ref().map(|tool| tool.outline())));
-    let servers: Vec<String> = subject.servers.iter().map(|glob| glob.0.clone()).collect();
-    options.extend(by_words(Shelf::Tool, &servers));
+    options.extend(by_pieces(Shelf::Tool, subject.tool.iter().map(|tool| stretches(&tool.head).collect())));
+    let plain = |glob: &'a Glob| stretches(&glob.0).filter(|stretch| !is_vague(stretch)).collect();
+    options.extend(by_pieces(Shelf::Tool, subject.servers.iter().map(plain)));
+    options.extend(by_words(Shelf::Repository, rule.scope.repositories.iter().map(|glob| &glob.0)));
+    options.push(rule.scope.teams.iter().map(|team| (Shelf::Team, team.clone())).collect());
     let members = &rule.scope.members;
     if !members.iter().any(|glob| is_vague(&glob.0)) {
         options.push(members.iter().map(|glob| (Shelf::Member, glob.0.clone())).collect());
@@ -122,25 +135,35 @@ fn filings(rule: &Rule) -> Vec<Filing> {
     options
 }
 
-/// Filings that take one whole word from each pattern: all the first words, all the second, and so on.
 fn by_words<'a>(shelf: Shelf, patterns: impl IntoIterator<Item = &'a String>) -> Vec<Filing> {
     let whole_words = |pattern: &'a String| {
         let runs = pattern.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '*' | '?' | UNKNOWN));
         runs.filter(|word| !word.is_empty() && !is_vague(word)).collect::<Vec<_>>()
     };
-    let each: Vec<Vec<&str>> = patterns.into_iter().map(whole_words).collect();
-    let most = each.iter().map(Vec::len).max().unwrap_or(0).min(8);
-    let nth = |n: usize| each.iter().map(|words| Some((shelf, (*words.get(n).or(words.last())?).into()))).collect();
-    (0..most).filter_map(nth).collect()
+    by_pieces(shelf, patterns.into_iter().map(whole_words))
+}
+
+/// Filings that take one piece from each pattern: all the last pieces, all those before them, and so on.
+fn by_pieces<'a>(shelf: Shelf, patterns: impl Iterator<Item = Vec<&'a str>>) -> Vec<Filing> {
+    let each: Vec<Vec<&str>> = patterns.collect();
+    let most = each.iter().map(Vec::len).max().unwrap_or(0).min(24);
+    let piece = |pieces: &[&str], n| Some((shelf, (*pieces.iter().rev().nth(n).or(pieces.first())?).into()));
+    (0..most).filter_map(|n| each.iter().map(|pieces| piece(pieces, n)).collect()).collect()
+}
+
+/// Every four bytes in a row, since a regular expression may match any stretch of a name.
+fn stretches(text: &str) -> impl Iterator<Item = &str> {
+    (0..text.len()).filter_map(|start| text.get(start..start + 4))
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-/// FNV-1a of a word's start, ignoring letter case. A collision only adds a candidate.
+/// FNV-1a of a word's start, ignoring letter case and a flag's value. A collision only adds a candidate.
 fn key(shelf: Shelf, word: &str) -> u64 {
-    let bytes = std::iter::once(shelf as u8).chain(word.bytes().take(64).map(|byte| byte.to_ascii_lowercase()));
+    let start = word.bytes().take(64).take_while(|byte| *byte != b'=').map(|byte| byte.to_ascii_lowercase());
+    let bytes = std::iter::once(shelf as u8).chain(start);
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 

@@ -10,7 +10,7 @@ const SPECIAL: &[char] = &['\\', '.', '+', '*', '?', '(', ')', '|', '[', ']', '{
 #[derive(Clone, Debug)]
 pub(super) struct Pattern {
     /// Text that every match starts with.
-    head: String,
+    pub head: String,
     from_start: bool,
     rest: Rest,
 }
@@ -64,12 +64,6 @@ impl Pattern {
             Rest::Regex { weight, .. } => text.len().saturating_mul(weight),
             _ => text.len() / 16,
         }
-    }
-
-    /// A wildcard pattern that everything which this matches also fits.
-    pub fn outline(&self) -> String {
-        let open = |is_open| if is_open { "*" } else { "" };
-        format!("{}{}{}", open(!self.from_start), self.head, open(!matches!(self.rest, Rest::End)))
     }
 }
 

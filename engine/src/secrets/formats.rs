@@ -72,14 +72,16 @@ const FORMATS: &[Format] = &[
     format("age-key", &["AGE-SECRET-KEY-1"], "", 58..59),
 ];
 
-/// One bit for each pair of ASCII bytes that starts a prefix, so that nearly every word is passed over in one step.
-static OPENINGS: [u128; 128] = {
-    let mut openings = [0; 128];
+/// For each of a prefix's first three places and each byte, the formats that have it there, one bit a format.
+static OPENINGS: [[u64; 256]; 3] = {
+    let mut openings = [[0; 256]; 3];
     let mut index = 0;
     while index < FORMATS.len() {
         let mut prefixes = FORMATS[index].prefixes;
         while let [prefix, rest @ ..] = prefixes {
-            openings[prefix.as_bytes()[0] as usize] |= 1 << prefix.as_bytes()[1];
+            openings[0][prefix.as_bytes()[0] as usize] |= 1 << index;
+            openings[1][prefix.as_bytes()[1] as usize] |= 1 << index;
+            openings[2][prefix.as_bytes()[2] as usize] |= 1 << index;
             prefixes = rest;
         }
         index += 1;
@@ -99,18 +101,19 @@ pub(super) fn find(text: &str) -> Vec<Finding> {
 fn tokens(text: &str, found: &mut Vec<Finding>) {
     let bytes = text.as_bytes();
     let mut resume = 0;
-    for (at, pair) in bytes.windows(2).enumerate() {
-        let opens = (pair[0] | pair[1]) < 128 && OPENINGS[usize::from(pair[0])] >> pair[1] & 1 == 1;
-        if !opens || at < resume || !starts_word(&bytes[..at]) {
+    for (at, opening) in bytes.array_windows::<3>().enumerate() {
+        let [first, second, third] = opening.map(usize::from);
+        let candidates = OPENINGS[0][first] & OPENINGS[1][second] & OPENINGS[2][third];
+        if candidates == 0 || at < resume || !starts_word(&bytes[..at]) {
             continue;
         }
-        for format in FORMATS {
+        for (_, format) in FORMATS.iter().enumerate().filter(|(index, _)| candidates >> index & 1 == 1) {
             let Some(prefix) = format.prefixes.iter().find(|prefix| text[at..].starts_with(**prefix)) else { continue };
             let start = at + prefix.len();
             let fits = |byte: &&u8| byte.is_ascii_alphanumeric() || format.extra.as_bytes().contains(byte);
             let run = bytes[start..].iter().take(format.length.end).take_while(fits).count();
             // Not reading a long run again keeps the scan linear.
-            if run > 256 {
+            if run > 64 {
                 resume = start + run;
             }
             let body = text[start..start + run].trim_end_matches('.');
@@ -136,13 +139,14 @@ fn token(format: &Format, before: &str, prefix: &str, body: &str) -> Option<Find
     let has = |class: fn(&u8) -> bool| body.as_bytes().iter().any(class);
     let is_link = format.kind == BYLEAVE_LINK || format.kind == JWT && before.ends_with("/a/");
     let shaped = match format.kind {
+        _ if !format.length.contains(&body.len()) => false,
         JWT => body.split('.').count() == 3,
         AWS_KEY_ID => !has(u8::is_ascii_lowercase),
         BYLEAVE_LINK => before.ends_with('/') && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase),
         // Names in snake case or kebab case have neither.
         _ => has(u8::is_ascii_digit) || has(u8::is_ascii_uppercase) || !body.contains(['_', '-']),
     };
-    if !shaped || !format.length.contains(&body.len()) {
+    if !shaped {
         return None;
     }
     let end = before.len() + prefix.len() + body.len();

@@ -133,12 +133,14 @@ fn the_index_loses_no_match() {
         "target = 'a*'",
         "effect = 'fs.*', target = '*/a/b'",
         "tool = '^Ba'",
+        "tool = 'Bash?$'",
+        "prefix = 'git --a'",
     ];
     let rules: Vec<_> =
         conditions.iter().zip(0..).map(|(it, n)| format!("id = 'r{n}', decision = 'deny', {it}")).collect();
     let policy = policy("", &rules.iter().map(String::as_str).collect::<Vec<_>>());
     let starts = ["git ", "git push ", "GIT pull ", "rm -rf ", "cat ", "curl https://", "sudo touch ", "cd $D; cat "];
-    let pieces = ["a", "b", "A", "/", ".", "..", "*", "?", "$X", " ", "é", "a.b", "a/b", "~/"];
+    let pieces = ["a", "b", "A", "/", ".", "..", "*", "?", "$X", " ", "é", "a.b", "a/b", "~/", "--a", "="];
     let mut rng = fastrand::Rng::with_seed(7);
     for _ in 0..1500 {
         let tail: String = (0..rng.usize(..6)).map(|_| rng.choice(pieces).unwrap()).collect();
