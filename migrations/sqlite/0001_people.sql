@@ -80,6 +80,8 @@ CREATE TABLE links (
     email      TEXT,
     -- The link was only ever sent to the address, so using it proves the address.
     mailed     BIGINT NOT NULL,
+    -- The member who was given the link to pass on.
+    shown_to   TEXT,
     expires_at BIGINT NOT NULL,
     FOREIGN KEY (org, member) REFERENCES members (org, id) ON DELETE CASCADE
 );

@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use askama::Template;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+
+use crate::page::Html;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -42,6 +45,14 @@ impl Error {
 
     pub fn conflict(message: impl Into<Cow<'static, str>>) -> Error {
         Error::new(StatusCode::CONFLICT, "conflict", message)
+    }
+
+    /// Shows a form again with the mistake in it. Any other failure gets the error page.
+    pub fn in_form<T: Template>(self, form: impl FnOnce(Option<String>) -> T) -> Result<Response> {
+        if !matches!(self.status, StatusCode::BAD_REQUEST | StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS) {
+            return Err(self);
+        }
+        Ok((self.status, Html(form(Some(self.message.into())))).into_response())
     }
 
     /// A fault of ours. The cause is logged, and never shown.

@@ -10,6 +10,10 @@ pub fn name(what: &str, text: &str) -> Result<String> {
     line(what, text, MAX_NAME_CHARS)
 }
 
+pub fn optional_name(what: &str, text: &str) -> Result<String> {
+    if text.trim().is_empty() { Ok(String::new()) } else { name(what, text) }
+}
+
 pub fn reason(text: &str) -> Result<String> {
     line("The reason", text, MAX_REASON_CHARS)
 }

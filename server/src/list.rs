@@ -38,6 +38,12 @@ impl Cursor {
         i64::from(self.limit.unwrap_or(100).clamp(1, 1000)) + 1
     }
 
+    /// Cuts a page out of a whole list that is in the order of `key`.
+    pub fn slice<T>(&self, mut all: Vec<T>, key: impl Fn(&T) -> String) -> List<T> {
+        all.retain(|item| key(item).as_str() > self.after());
+        self.list(all, key)
+    }
+
     /// Makes a page of rows that were fetched in the order of `key`.
     pub fn list<T>(&self, mut items: Vec<T>, key: impl Fn(&T) -> String) -> List<T> {
         let size = self.rows() as usize - 1;

@@ -38,6 +38,11 @@ impl Client {
         Client { base: base.into(), ..self.clone() }
     }
 
+    /// Someone else at the same server, with no token and no cookies.
+    pub fn anonymous(&self) -> Client {
+        Client::new(&self.base)
+    }
+
     pub fn get(&self, path: &str) -> Response {
         self.send("GET", path, "", &[])
     }
@@ -47,7 +52,11 @@ impl Client {
     }
 
     pub fn post(&self, path: &str, json: &Value) -> Response {
-        self.send("POST", path, "application/json", json.to_string().as_bytes())
+        self.json("POST", path, json)
+    }
+
+    pub fn json(&self, method: &str, path: &str, json: &Value) -> Response {
+        self.send(method, path, "application/json", json.to_string().as_bytes())
     }
 
     /// Submits a form, without following the redirect.

@@ -54,6 +54,14 @@ impl Actor {
         }
     }
 
+    pub fn permissions(&self) -> Vec<Permission> {
+        Permission::ALL.into_iter().filter(|permission| self.can(*permission)).collect()
+    }
+
+    pub fn has_password_login(&self) -> bool {
+        self.organizations.iter().any(|membership| !membership.by_sso)
+    }
+
     /// The one member whose rows this actor reaches, or `None` for everyone's.
     pub fn own_unless(&self, permission: Permission) -> Option<&str> {
         (!self.can(permission)).then_some(&self.member.id)

@@ -31,6 +31,17 @@ impl Role {
         }
     }
 
+    /// Completes "they …".
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Role::Owner => "can do everything, including naming owners and setting up single sign-on",
+            Role::Admin => "change the policy, and manage members and devices",
+            Role::Approver => "decide held calls, and see everyone's activity",
+            Role::Auditor => "see everyone's activity, and manage nothing",
+            Role::Developer => "enrol devices, and see the calls made on them",
+        }
+    }
+
     pub fn can(self, permission: Permission) -> bool {
         match permission {
             Permission::Read | Permission::Approve | Permission::Enrol => true,

@@ -1,9 +1,11 @@
 //! Making one-time links.
 
+use axum::http::StatusCode;
+
 use crate::access::Member;
 use crate::app::App;
 use crate::clock::{DAY, HOUR, now_ms};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::Tx;
 use crate::store::links::Link;
 use crate::token::{Kind, Token};
@@ -12,15 +14,40 @@ use crate::token::{Kind, Token};
 pub const SETUP: &str = "setup";
 pub const RESET: &str = "reset";
 
-/// Founds the server's first organization.
-pub async fn first(app: &App, tx: &mut Tx) -> Result<String> {
-    issue(app, tx, SETUP, DAY, Link::default()).await
+/// Who gets a link.
+pub enum To<'a> {
+    /// No one else sees it, so using it proves the address.
+    Mailbox,
+    /// This member, to pass on.
+    Member(&'a str),
+    Operator,
 }
 
-/// Lets a member choose a password. One that is `mailed` is shown to no one, so using it proves the address.
-pub async fn join(app: &App, tx: &mut Tx, member: &Member, mailed: bool) -> Result<String> {
-    let link = Link { org: Some(tx.org().to_string()), member: Some(member.id.clone()), mailed, ..Link::default() };
+/// The link that founds the server's first organization, while it has none.
+pub async fn first(app: &App) -> Result<Option<String>> {
+    if app.store.has_organizations().await? {
+        return Ok(None);
+    }
+    let mut tx = app.store.begin().await?;
+    let link = issue(app, &mut tx, SETUP, DAY, Link::default()).await?;
+    tx.commit().await?;
+    Ok(Some(link))
+}
+
+/// Lets a member choose a password.
+pub async fn join(app: &App, tx: &mut Tx, member: &Member, to: To<'_>) -> Result<String> {
+    let link = Link {
+        org: Some(tx.org().to_string()),
+        member: Some(member.id.clone()),
+        mailed: matches!(to, To::Mailbox),
+        shown_to: if let To::Member(id) = to { Some(id.into()) } else { None },
+        ..Link::default()
+    };
     issue(app, tx, SETUP, 7 * DAY, link).await
+}
+
+pub fn gone() -> Error {
+    Error::new(StatusCode::GONE, "gone", "This link was already used, or has expired. Sign in, or ask for a new one.")
 }
 
 pub async fn reset(app: &App, tx: &mut Tx, email: &str) -> Result<String> {

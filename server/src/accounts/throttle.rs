@@ -24,6 +24,12 @@ impl Attempt {
         Ok(Attempt(subject))
     }
 
+    /// For mail that a visitor asks for.
+    pub async fn mail(app: &App, to: &str, from: IpAddr) -> Result<()> {
+        Attempt::make(app, format!("mail from {}", source(from)), 20).await?;
+        Attempt::make(app, format!("mail to {to}"), 3).await.map(drop)
+    }
+
     pub async fn succeeded(self, app: &App) -> Result<()> {
         app.store.uncount_attempt(&self.0).await
     }

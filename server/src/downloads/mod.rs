@@ -37,6 +37,14 @@ pub fn pages() -> Router<App> {
         .route("/downloads/{platform}/{file}", get(download))
 }
 
+pub fn install_line(url: &str) -> String {
+    format!("curl -fsSL {url}/install.sh | sh")
+}
+
+pub fn unattended_line(url: &str) -> String {
+    format!("{} -s -- --token \"$BYLEAVE_ENROLL_TOKEN\" --yes", install_line(url))
+}
+
 async fn download(State(app): State<App>, Path((platform, file)): Path<(String, String)>) -> Result<Response> {
     if !platform.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
         return Err(Error::not_found());

@@ -56,7 +56,14 @@ impl Server {
         let router = routes::router(&app)?;
         routes::start_tasks(&app);
         let mut stop = std::pin::pin!(stop_signal()?);
-        println!("Byleave is listening on {}", url(listener.local_addr()?, tls.is_some()));
+        let set_up = crate::accounts::links::first(&app)
+            .await?
+            .map(|link| format!("\nSet it up with this one-time link: {link}"));
+        println!(
+            "Byleave is listening on {}{}",
+            url(listener.local_addr()?, tls.is_some()),
+            set_up.unwrap_or_default()
+        );
 
         let connections = GracefulShutdown::new();
         loop {

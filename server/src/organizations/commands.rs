@@ -56,7 +56,7 @@ async fn create(app: &App, name: &str, owner: &str, as_json: bool) -> anyhow::Re
         Member { joined_at: Some(now_ms()), ..Member::invited(input::email(owner)?, String::new(), Role::Owner) };
     let mut tx = app.store.begin().await?;
     super::found(&mut tx, name, &owner, OPERATOR).await?;
-    let setup_url = links::join(app, &mut tx, &owner, false).await?;
+    let setup_url = links::join(app, &mut tx, &owner, links::To::Operator).await?;
     let expires_at = now_ms() + tokens::DEFAULT_DAYS * DAY;
     let api = tokens::issue(&mut tx, &owner, TokenKind::Api, "Set-up", &Permission::ALL, expires_at).await?.token;
     let enrol = tokens::issue(&mut tx, &owner, TokenKind::Enrolment, "Set-up", &[], expires_at).await?.token;
@@ -96,7 +96,7 @@ async fn recover(app: &App, org: &str, owner: &str) -> anyhow::Result<()> {
     tx.remove_links(&owner.id).await?;
     let link = match owner.account {
         Some(_) => links::reset(app, &mut tx, &email).await?,
-        None => links::join(app, &mut tx, &owner, false).await?,
+        None => links::join(app, &mut tx, &owner, links::To::Operator).await?,
     };
     record_change(&mut tx, OPERATOR, "owner.recovered", &format!("Made {email} an owner who signs in by password"))
         .await?;

@@ -28,7 +28,7 @@ const SECTIONS: &[Tab] = &[
     tab("/activity", "activity", 'e', Permission::Read),
     tab("/policy", "policy", 'p', Permission::Read),
     tab("/devices", "devices", 'd', Permission::Read),
-    tab("/members", "members", 'm', Permission::Read),
+    tab("/members", "members", 'm', Permission::Audit),
     tab("/settings/account", "settings", 's', Permission::Read),
 ];
 

@@ -38,6 +38,13 @@ impl Store {
         query!(sql, email).optional(self).await
     }
 
+    /// Whether any of the account's organizations does without single sign-on.
+    pub async fn takes_password(&self, account: &str) -> Result<bool> {
+        let sql = "SELECT m.org FROM members m LEFT JOIN sso_providers p ON p.org = m.org
+                   WHERE m.account = $1 AND COALESCE(p.required, 0) = 0";
+        Ok(query!(sql, account).optional::<(String,)>(self).await?.is_some())
+    }
+
     pub async fn end_login(&self, login: &TokenHash) -> Result<()> {
         query!("DELETE FROM logins WHERE hash = $1", login).run(self).await.map(drop)
     }

@@ -16,6 +16,7 @@ pub struct Link {
     pub email: Option<String>,
     #[sqlx(try_from = "i64")]
     pub mailed: bool,
+    pub shown_to: Option<String>,
     pub expires_at: i64,
 }
 
@@ -28,10 +29,13 @@ impl Store {
 
 impl Tx {
     pub async fn add_link(&mut self, hash: &TokenHash, link: &Link) -> Result<()> {
-        let Link { purpose, org, member, email, mailed, expires_at } = link;
-        let sql = "INSERT INTO links (hash, purpose, org, member, email, mailed, expires_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7)";
-        query!(sql, hash, purpose, org, member, email, mailed, expires_at).run(self.unscoped()).await.map(drop)
+        let Link { purpose, org, member, email, mailed, shown_to, expires_at } = link;
+        let sql = "INSERT INTO links (hash, purpose, org, member, email, mailed, shown_to, expires_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+        query!(sql, hash, purpose, org, member, email, mailed, shown_to, expires_at)
+            .run(self.unscoped())
+            .await
+            .map(drop)
     }
 
     /// Spends a link and all others to the same end. False if it was already spent.
@@ -39,6 +43,10 @@ impl Tx {
         let sql = "DELETE FROM links WHERE (purpose, COALESCE(member, email, '')) IN
                    (SELECT purpose, COALESCE(member, email, '') FROM links WHERE hash = $1)";
         Ok(query!(sql, hash).run(self.unscoped()).await? > 0)
+    }
+
+    pub async fn remove_links_shown_to(&mut self, member: &str) -> Result<()> {
+        query!("DELETE FROM links WHERE org = $1 AND shown_to = $2", member).run(self).await.map(drop)
     }
 
     pub async fn remove_links(&mut self, member: &str) -> Result<()> {

@@ -29,6 +29,11 @@ impl Store {
 }
 
 impl Tenant {
+    pub async fn requires_sso(&self) -> Result<bool> {
+        let sql = "SELECT org FROM sso_providers WHERE org = $1 AND required = 1";
+        Ok(query!(sql).optional::<(String,)>(self).await?.is_some())
+    }
+
     pub async fn organization(&self) -> Result<Organization> {
         query!("SELECT * FROM organizations WHERE id = $1").one(self).await
     }
