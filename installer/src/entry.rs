@@ -30,6 +30,11 @@ pub fn by_event(entries: &[Entry], shape: impl Fn(&Entry) -> Value) -> Value {
     entries.iter().map(|entry| (entry.event, json!([shape(entry)]))).collect()
 }
 
+/// Variables with which bash reads no start-up file. A line that one printed would spoil a rewrite.
+pub fn no_start_up_files() -> Value {
+    json!({"BASH_ENV": "", "SHLVL": "2"})
+}
+
 pub fn summary(entries: &[Entry]) -> String {
     let events: Vec<_> = entries.iter().map(|entry| entry.event).collect();
     format!("hooks for {}", events.join(", "))

@@ -1,6 +1,7 @@
 //! One agent as it is set up for one user, and what its files say about whether the hook will run.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 use byleave_engine::Agent;
@@ -76,12 +77,21 @@ impl Site {
     }
 
     /// The agent's program. A relative folder on PATH is some project's, and is passed over.
-    pub fn program(&self) -> Option<PathBuf> {
+    fn program(&self) -> Option<PathBuf> {
         let endings: &[&str] = if cfg!(windows) { &["exe", "cmd"] } else { &[""] };
         let path = std::env::var_os("PATH")?;
         let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
         let names = |folder: PathBuf| endings.iter().map(move |end| folder.join(self.agent.name()).with_extension(end));
         folders.flat_map(names).find(|program| program.is_file())
+    }
+
+    /// The agent's program, pointed by `variable` at this site's folder if it would look elsewhere.
+    pub fn command(&self, variable: &str) -> Option<Command> {
+        let mut command = Command::new(self.program()?);
+        if self.folder != self.target().folder(&std::env::home_dir().unwrap_or_default()) {
+            command.env(variable, &self.folder);
+        }
+        Some(command)
     }
 
     pub fn is_found(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The real parts that end-to-end tests and benchmarks drive. A part that is missing panics: nothing is skipped.
 
+pub mod agents;
 mod browser;
 mod codex;
 mod http;

@@ -117,8 +117,13 @@ impl Adapter for Copilot {
     }
 
     fn write(&self, event: &[u8], reply: &Reply, _: bool) -> Printed {
+        let event = || serde_json::from_slice::<Event>(event).unwrap_or_default();
         Printed::json(&match reply {
             Reply::Silence | Reply::Grant => return Printed::default(),
+            // A prompt cannot be stopped, only replaced.
+            Reply::Refuse(reason) if event().name().is_some_and(|name| name == "userpromptsubmit") => {
+                json!({"modifiedPrompt": tools::in_place_of_prompt(reason)})
+            }
             Reply::Refuse(reason) => return refusal(reason),
             Reply::Context(text) => json!({"additionalContext": text}),
             Reply::Redact { output, message } => json!({
@@ -126,7 +131,7 @@ impl Adapter for Copilot {
                 "additionalContext": message,
             }),
             Reply::Rewrite { action, message } => {
-                let tool = serde_json::from_slice::<Event>(event).unwrap_or_default().tool_use();
+                let tool = event().tool_use();
                 match tools::rewritten(tool.kind, tool.input, action) {
                     Some(input) => json!({"modifiedArgs": input, "additionalContext": message}),
                     None => return refusal(message),

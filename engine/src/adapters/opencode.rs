@@ -95,13 +95,16 @@ impl Adapter for Opencode {
     }
 
     fn write(&self, event: &[u8], reply: &Reply, _: bool) -> Printed {
+        let event = || serde_json::from_slice::<Event>(event).unwrap_or_default();
         Printed::json(&match reply {
             Reply::Silence | Reply::Grant => return Printed::default(),
+            // A prompt that is stopped shows only as an unexplained error.
+            Reply::Refuse(reason) if event().prompt.is_some() => json!({"prompt": tools::in_place_of_prompt(reason)}),
             Reply::Refuse(reason) => return Printed::exit_2(reason),
             Reply::Context(text) => json!({"context": text}),
             Reply::Redact { output, message } => json!({"result": with_note(output.clone(), message)}),
             Reply::Rewrite { action, message } => {
-                let tool = serde_json::from_slice::<Event>(event).unwrap_or_default().tool_use();
+                let tool = event().tool_use();
                 match tools::rewritten(tool.kind, tool.input, action) {
                     Some(input) => json!({"args": input}),
                     None => return Printed::exit_2(message),

@@ -156,7 +156,12 @@ pub fn text_of(output: &Value) -> String {
     }
 }
 
-pub fn take_text(input: &mut Value, key: &str) -> Option<String> {
+/// What the model is sent by an agent that can only replace a refused prompt.
+pub fn in_place_of_prompt(reason: &str) -> String {
+    format!("Tell the user this, and do nothing else: {reason}")
+}
+
+fn take_text(input: &mut Value, key: &str) -> Option<String> {
     match input.get_mut(key)? {
         Value::String(text) => Some(std::mem::take(text)),
         _ => None,

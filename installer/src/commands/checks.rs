@@ -15,6 +15,7 @@ use super::{enrol, writing};
 use crate::device::{Failure, Home, Settings, device_state, new_id};
 use crate::edit::ledger::Ledger;
 use crate::site::{Fault, Site};
+use crate::targets::Asked;
 
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -73,7 +74,7 @@ impl Report {
         self.judge(site, project, site.target().ask(site, project));
     }
 
-    fn judge(&mut self, site: &Site, project: &Path, asked: Option<Result<Vec<Fault>>>) {
+    fn judge(&mut self, site: &Site, project: &Path, asked: Option<Asked>) {
         let (name, title) = (site.agent.name(), site.agent.title());
         let place = if site.managed { "the system-wide settings".into() } else { site.folder.display().to_string() };
         self.faults(name, site.entry_faults(), &format!("the entries are in {place}"));
@@ -84,8 +85,8 @@ impl Report {
         });
         self.faults(name, unstarted.into_iter().collect(), "their command starts");
         match asked {
-            Some(Ok(faults)) => self.faults(name, faults, &format!("{title} lists them as trusted and enabled")),
-            Some(Err(error)) => {
+            Some(Asked { faults: Ok(faults), proves }) => self.faults(name, faults, proves),
+            Some(Asked { faults: Err(error), .. }) => {
                 let fix = format!("run `byleave doctor` where `{name}` starts");
                 self.warn(name, format!("{title} itself could not be asked: {error:#}"), &fix);
             }

@@ -1,16 +1,21 @@
 //! Claude Code: entries among the user's other settings, or a drop-in of managed settings.
 
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use byleave_engine::Agent;
 use serde_json::json;
 
-use super::{Choices, Switch, Target, json_file, variable};
+use super::conversation::Conversation;
+use super::{Asked, Choices, Switch, Target, json_file, variable};
 use crate::edit::Piece;
 use crate::edit::json::{Hooks, Syntax};
 use crate::entry::{self, Entry, Os, Shim};
-use crate::site::Site;
+use crate::site::{Fault, Site};
+
+const PATIENCE: Duration = Duration::from_secs(15);
 
 pub struct Claude;
 
@@ -43,6 +48,29 @@ impl Target for Claude {
         switches.extend(Switch::each(files, "disableAllHooks", true));
         switches
     }
+
+    fn ask(&self, site: &Site, _: &Path) -> Option<Asked> {
+        let claude = site.command("CLAUDE_CONFIG_DIR").filter(|_| !site.managed)?;
+        Some(Asked { faults: invalid_settings(claude, site), proves: "Claude Code accepts that file" })
+    }
+}
+
+/// One setting of the wrong type makes Claude Code drop the whole file, and only it knows its schema.
+fn invalid_settings(mut claude: Command, site: &Site) -> Result<Vec<Fault>> {
+    // Not in a project, whose settings could make it start programs.
+    claude.arg("doctor").current_dir(&site.home.user).stdin(Stdio::null());
+    let claude = Conversation::start(claude.env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), PATIENCE)?;
+    let lines: Vec<_> = claude.collect();
+    ensure!(!lines.is_empty(), "`claude doctor` gave no answer");
+    let file = site.folder.join("settings.json").display().to_string();
+    let complaints = lines.iter().filter_map(|line| line.strip_prefix(&format!("- {file} › ")));
+    // With these words it drops one item and keeps the rest.
+    let fatal = complaints.filter(|complaint| !["skipped", "ignored"].iter().any(|word| complaint.contains(word)));
+    let fault = |complaint| Fault {
+        what: format!("Claude Code ignores all of {file}: {complaint:.200}"),
+        fix: "correct that setting".into(),
+    };
+    Ok(fatal.map(fault).collect())
 }
 
 pub fn project_settings(project: &[PathBuf]) -> impl Iterator<Item = PathBuf> {

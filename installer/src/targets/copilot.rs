@@ -38,9 +38,10 @@ impl Target for Copilot {
 /// No `permissionRequest`: it fires for calls that need no prompt too, and would record each of them twice.
 fn hooks_file(folder: &Path, shim: &Shim) -> Piece {
     let shell = if shim.os == Os::Windows { "powershell" } else { "bash" };
+    let (command, quiet) = (shim.command(Agent::Copilot), entry::no_start_up_files());
     let entry = |event, seconds| Entry {
         event,
-        handler: json!({"type": "command", shell: shim.command(Agent::Copilot), "timeoutSec": seconds}),
+        handler: json!({"type": "command", shell: command, "env": quiet, "timeoutSec": seconds}),
     };
     let entries = [
         entry("sessionStart", QUICK_SECONDS),

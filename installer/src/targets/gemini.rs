@@ -68,9 +68,10 @@ fn entries(shim: &Shim) -> Vec<Entry> {
         Os::Windows => format!("{command}; if (-not $?) {{ '{}' }}", json!({"decision": "deny", "reason": failed})),
         _ => format!("{command} || {{ [ $? = 2 ] || echo '{failed}' >&2; exit 2; }}"),
     };
+    let quiet = entry::no_start_up_files();
     let entry = |event, command: &str, seconds: u64| Entry {
         event,
-        handler: json!({"name": NAME, "type": "command", "command": command, "timeout": seconds * 1000}),
+        handler: json!({"name": NAME, "type": "command", "command": command, "env": quiet, "timeout": seconds * 1000}),
     };
     vec![
         entry("SessionStart", &command, QUICK_SECONDS),

@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod conversation;
 mod copilot;
 mod gemini;
 mod opencode;
@@ -41,10 +42,17 @@ pub trait Target {
         r#"{"hook_event_name":"UserPromptSubmit","prompt":""}"#
     }
 
-    /// What the agent itself finds wrong, if it has a way to tell. An error means that it could not be asked.
-    fn ask(&self, _: &Site, _project: &Path) -> Option<Result<Vec<Fault>>> {
+    /// What the agent itself finds wrong, if it has a way to tell.
+    fn ask(&self, _: &Site, _project: &Path) -> Option<Asked> {
         None
     }
+}
+
+pub struct Asked {
+    /// An error means that the agent could not be asked.
+    pub faults: Result<Vec<Fault>>,
+    /// What having no faults shows.
+    pub proves: &'static str,
 }
 
 /// What an admin chooses in a managed roll-out. The default accepts whatever was chosen before.

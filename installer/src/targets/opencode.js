@@ -8,7 +8,7 @@ const TIMEOUT_MS = 900_000;
 
 /** @typedef {Record<string, any>} Fields */
 /** @typedef {{status: number | null, stdout: string, stderr: string}} Exit */
-/** @typedef {{args?: Fields, result?: Fields, context?: string}} Answer */
+/** @typedef {{args?: Fields, result?: Fields, context?: string, prompt?: string}} Answer */
 
 /**
  * @param {string} directory
@@ -83,8 +83,10 @@ export async function Byleave({ directory }) {
       if (!contexts.has(sessionID) && !runs.has(sessionID)) {
         contexts.set(sessionID, (await ask("session.created", sessionID, {})).context);
       }
-      const prompt = parts.map((/** @type {Fields} */ part) => part.text ?? "").join("\n");
-      await ask("chat.message", sessionID, { prompt });
+      /** @type {Fields[]} */
+      const texts = parts.filter((/** @type {Fields} */ part) => part.type === "text");
+      const { prompt } = await ask("chat.message", sessionID, { prompt: texts.map((part) => part.text).join("\n") });
+      if (prompt) texts.forEach((part) => (part.text = prompt));
     },
     async "experimental.chat.system.transform"({ sessionID }, { system }) {
       const context = contexts.get(sessionID);

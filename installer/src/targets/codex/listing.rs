@@ -1,16 +1,15 @@
 //! Asks Codex itself, through `codex app-server`, whether it has loaded Byleave's entries and will run them.
 
-use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::process::Stdio;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{entries, items, trust};
 use crate::site::{Fault, Site};
+use crate::targets::conversation::Conversation;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// Listing hooks needs none of these, and each would use the network.
@@ -50,42 +49,17 @@ pub fn faults(site: &Site, project: &Path) -> Result<Vec<Fault>> {
 }
 
 fn list(site: &Site, project: &Path) -> Result<Value> {
-    let mut codex = Command::new(site.program().context("it is not on PATH")?);
+    let mut codex = site.command("CODEX_HOME").context("it is not on PATH")?;
     codex.args(QUIET.iter().flat_map(|setting| ["-c", setting])).arg("app-server");
-    if site.folder != site.target().folder(&std::env::home_dir().unwrap_or_default()) {
-        codex.env("CODEX_HOME", &site.folder);
-    }
-    let mut codex = codex.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let reply = converse(&mut codex, project);
-    // Its input is closed by now, which ends it. A kill would leave the npm launcher's own child behind.
-    let deadline = Instant::now() + Duration::from_secs(2);
-    while codex.try_wait()?.is_none() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    codex.kill().ok();
-    reply
-}
-
-fn converse(codex: &mut Child, project: &Path) -> Result<Value> {
-    let (mut input, output) = codex.stdin.take().zip(codex.stdout.take()).context("it has no pipes")?;
-    let (sender, messages) = mpsc::channel();
-    std::thread::spawn(move || {
-        let lines = BufReader::new(output).lines().map_while(Result::ok);
-        lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok()).try_for_each(|message| sender.send(message))
-    });
+    let mut codex = Conversation::start(codex.stdin(Stdio::piped()), PATIENCE)?;
     let client = json!({"name": "byleave", "version": env!("CARGO_PKG_VERSION")});
     for request in [
         json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}}),
         json!({"method": "initialized"}),
         json!({"id": 2, "method": "hooks/list", "params": {"cwds": [project.to_string_lossy()]}}),
     ] {
-        writeln!(input, "{request}").context("`codex app-server` ended at once")?;
+        codex.say(&request.to_string())?;
     }
-    let deadline = Instant::now() + PATIENCE;
-    while let Ok(message) = messages.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-        if message["id"] == 2 {
-            return Ok(message);
-        }
-    }
-    bail!("`codex app-server` gave no answer")
+    let mut messages = codex.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+    messages.find(|message| message["id"] == 2).context("`codex app-server` gave no answer")
 }

@@ -12,11 +12,11 @@ use serde_json::Value;
 
 use self::requirements::Requirements;
 use self::trust::Trust;
-use super::{Choices, Switch, Target, variable};
+use super::{Asked, Choices, Switch, Target, variable};
 use crate::edit::json::{self, Hooks, Syntax};
 use crate::edit::{Edit, Piece, disk};
 use crate::entry::{self, Entry, Os, Shim};
-use crate::site::{Fault, Site};
+use crate::site::Site;
 
 const HOOKS_FILE: &str = "hooks.json";
 
@@ -52,8 +52,8 @@ impl Target for Codex {
         switches
     }
 
-    fn ask(&self, site: &Site, project: &Path) -> Option<Result<Vec<Fault>>> {
-        Some(listing::faults(site, project))
+    fn ask(&self, site: &Site, project: &Path) -> Option<Asked> {
+        Some(Asked { faults: listing::faults(site, project), proves: "Codex lists them as trusted and enabled" })
     }
 }
 
