@@ -30,6 +30,9 @@ pub struct Shared {
     pub approvals: crate::approvals::Desk,
     /// `None` while mail is off.
     pub smtp: Option<crate::mail::Smtp>,
+    pub outbound: crate::outbound::Outbound,
+    /// `None` while metrics are off.
+    pub metrics: Option<crate::operations::Metrics>,
     stopping: watch::Sender<bool>,
 }
 
@@ -37,11 +40,7 @@ impl App {
     /// `own_url` is where this process listens. A command has none, and uses the URL that was last served.
     pub async fn open(settings: Settings, own_url: Option<String>) -> anyhow::Result<App> {
         if settings.database_url.is_none() || settings.secret.is_none() {
-            let mut folder = DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-            let made = folder.recursive(true).create(&settings.data_dir);
-            made.with_context(|| format!("cannot make the data folder `{}`", settings.data_dir.display()))?;
+            make_data_dir(&settings)?;
         }
         let keys = Keys::load(&settings)?;
         let store = Store::open(settings.database_url.as_deref(), &settings.data_dir).await?;
@@ -60,6 +59,8 @@ impl App {
         }
         Ok(App(Arc::new(Shared {
             smtp: crate::mail::Smtp::new(&settings, &public_url)?,
+            outbound: crate::outbound::Outbound::new(&settings.private_networks),
+            metrics: settings.metrics_token.as_deref().and_then(crate::operations::Metrics::behind),
             settings,
             public_url,
             store,
@@ -89,6 +90,14 @@ impl App {
     pub async fn stopping(&self) {
         let _ = self.stopping.subscribe().wait_for(|stopping| *stopping).await;
     }
+}
+
+pub fn make_data_dir(settings: &Settings) -> anyhow::Result<()> {
+    let mut folder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    let made = folder.recursive(true).create(&settings.data_dir);
+    made.with_context(|| format!("cannot make the data folder `{}`", settings.data_dir.display()))
 }
 
 impl Deref for App {

@@ -26,6 +26,11 @@ enum Command {
     Org(organizations::commands::Command),
     /// Print a link with which someone chooses a new password
     ResetPassword { email: String },
+    /// Check the log
+    #[command(subcommand)]
+    Audit(crate::audit::Command),
+    #[command(flatten)]
+    Operations(crate::operations::Command),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -46,6 +51,8 @@ pub async fn run() -> anyhow::Result<()> {
         Some(Command::ResetPassword { email }) => {
             organizations::commands::reset_password(&App::open(settings, None).await?, &email).await
         }
+        Some(Command::Audit(command)) => crate::audit::run(command, settings).await,
+        Some(Command::Operations(command)) => crate::operations::run(command, settings).await,
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "byleave-server", &mut io::stdout());
             Ok(())

@@ -8,14 +8,16 @@ use anyhow::{Context, ensure};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use byleave_engine::wire::{Signable, Signed};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hmac;
 use ring::rand::{SecureRandom, SystemRandom};
-use ring::signature::{Ed25519KeyPair, KeyPair};
+use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::settings::Settings;
 
+pub const SECRET_FILE: &str = "byleave.secret";
 const MIN_SECRET_CHARS: usize = 16;
 
 pub struct Keys {
@@ -71,9 +73,36 @@ impl Keys {
         serde_json::from_slice(payload).ok()
     }
 
+    /// For a column of `store::tables::ENCRYPTED`, which rotating the secret encrypts anew.
+    pub fn encrypt(&self, org: &str, plain: &[u8]) -> String {
+        let (nonce, mut bytes) = (random::<NONCE_LEN>(), plain.to_vec());
+        let sealed =
+            self.cipher().seal_in_place_append_tag(Nonce::assume_unique_for_key(nonce), Aad::from(org), &mut bytes);
+        sealed.expect("a value is far below the cipher's limit");
+        BASE64_STANDARD.encode([&nonce, bytes.as_slice()].concat())
+    }
+
+    pub fn decrypt(&self, org: &str, stored: &str) -> Option<Vec<u8>> {
+        let mut bytes = BASE64_STANDARD.decode(stored).ok()?;
+        let (nonce, sealed) = bytes.split_first_chunk_mut()?;
+        Some(self.cipher().open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(org), sealed).ok()?.to_vec())
+    }
+
+    fn cipher(&self) -> LessSafeKey {
+        let key = UnboundKey::new(&CHACHA20_POLY1305, hmac::sign(&self.root, b"encryption key").as_ref());
+        LessSafeKey::new(key.expect("a keyed hash is as long as a key"))
+    }
+
     fn key(&self, purpose: &str) -> hmac::Key {
         hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&self.root, format!("mac: {purpose}").as_bytes()).as_ref())
     }
+}
+
+/// What was signed, if the key in base64 signed it.
+pub fn verified<T: Signable>(signed: &Signed, key: &str) -> Option<T> {
+    let (key, signature) = (BASE64_STANDARD.decode(key).ok()?, BASE64_STANDARD.decode(&signed.signature).ok()?);
+    UnparsedPublicKey::new(&ED25519, key).verify(&T::signed_bytes(&signed.payload), &signature).ok()?;
+    serde_json::from_str(&signed.payload).ok()
 }
 
 pub fn random<const N: usize>() -> [u8; N] {
@@ -87,7 +116,7 @@ fn json(value: &impl Serialize) -> String {
 }
 
 fn secret_file(folder: &Path) -> io::Result<String> {
-    let path = folder.join("byleave.secret");
+    let path = folder.join(SECRET_FILE);
     if !path.exists() {
         // A temporary file has mode 0600. Of two processes starting together, the first to rename wins.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
@@ -104,6 +133,15 @@ fn secret_file(folder: &Path) -> io::Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_encrypted_value_opens_only_with_its_secret_and_organization() {
+        let keys = Keys::derive("one secret of enough length").unwrap();
+        let stored = keys.encrypt("ours", b"link");
+        assert_eq!(keys.decrypt("ours", &stored).unwrap(), b"link");
+        assert_eq!(keys.decrypt("theirs", &stored), None);
+        assert_eq!(Keys::derive("another secret of enough length").unwrap().decrypt("ours", &stored), None);
+    }
 
     #[test]
     fn a_seal_opens_only_with_its_secret_and_purpose() {

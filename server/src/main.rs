@@ -12,6 +12,7 @@ mod id;
 mod input;
 mod keys;
 mod list;
+mod outbound;
 mod page;
 mod settings;
 mod store;

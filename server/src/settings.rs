@@ -67,6 +67,10 @@ pub struct Settings {
     #[arg(long, global = true, env = "BYLEAVE_DOWNLOADS_DIR", value_name = "DIR")]
     pub downloads_dir: Option<PathBuf>,
 
+    /// Serve Prometheus metrics at /metrics to the bearer of this token
+    #[arg(long, global = true, env = "BYLEAVE_METRICS_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    pub metrics_token: Option<String>,
+
     /// The least severe lines to log; debug has every request
     #[arg(long, global = true, env = "BYLEAVE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
     pub log_level: tracing::Level,

@@ -15,7 +15,7 @@ pub use role::{Permission, Role};
 
 use crate::error::{Error, Result};
 
-fn bearer(request: &Parts) -> Result<&str> {
+pub fn bearer(request: &Parts) -> Result<&str> {
     let header = request.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
     token.ok_or_else(|| Error::unauthorized("This needs a token, sent as `Authorization: Bearer TOKEN`."))

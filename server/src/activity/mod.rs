@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::events::Event;
 
 pub use api::api;
-pub use item::gist;
+pub use item::{Item, gist};
 pub use pages::pages;
 pub use reader::Reader;
 

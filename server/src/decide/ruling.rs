@@ -43,7 +43,11 @@ pub async fn rule_on(
     if judged.record.run != TEST_RUN {
         request.device.note_call();
     }
-    Ruling { app, request, rules }.on(judged).await
+    let ruled = Ruling { app, request, rules }.on(judged).await?;
+    if let Some(metrics) = &app.metrics {
+        metrics.decided(&ruled.0);
+    }
+    Ok(ruled)
 }
 
 /// The part of ruling whose time grows with the call, so that it can be sent to another thread.

@@ -3,7 +3,8 @@
 use ring::digest::{Context, SHA256, digest};
 
 /// An event exactly as its row has it.
-#[derive(Clone, Debug, Default, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, sqlx::FromRow, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Entry {
     pub seq: i64,
     pub at: i64,

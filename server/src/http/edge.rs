@@ -35,6 +35,9 @@ pub async fn wrap(State(app): State<App>, request: Request, next: Next) -> Respo
     let mut response = problem::present(response, &method, &uri).await;
 
     let (status, ms) = (response.status(), started.elapsed().as_millis() as u64);
+    if let Some(metrics) = &app.metrics {
+        metrics.answered(route, status, started.elapsed());
+    }
     if status < StatusCode::BAD_REQUEST {
         tracing::debug!(id, %method, route, status = status.as_u16(), ms, "answered");
     } else {

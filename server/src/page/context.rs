@@ -37,6 +37,8 @@ const SETTINGS: &[Tab] = &[
     tab("/settings/tokens", "Tokens", ' ', Permission::Read),
     tab("/settings/organization", "Organization", ' ', Permission::Manage),
     tab("/settings/mail", "Mail", ' ', Permission::Manage),
+    tab("/settings/webhooks", "Webhooks", ' ', Permission::Manage),
+    tab("/settings/data", "Log and data", ' ', Permission::Audit),
     tab("/settings/sso", "Single sign-on", ' ', Permission::Own),
 ];
 

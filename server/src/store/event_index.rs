@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::events::chain::Entry;
 use crate::events::{Count, Event, Filter, Kind};
 
-const BLOCK: i64 = 256;
+pub(super) const BLOCK: i64 = 256;
 /// On SQLite calls wait while a transaction indexes, so each is kept short.
 const BLOCKS_PER_TRANSACTION: i64 = 4;
 const BLOCKS_PER_READ: usize = 64;

@@ -32,7 +32,7 @@ impl Dialect {
     }
 
     /// Groups of placeholders, such as `($1, $2), ($3, $4)`.
-    fn placeholders(self, groups: usize, each: usize) -> String {
+    pub(super) fn placeholders(self, groups: usize, each: usize) -> String {
         let mut sql = String::from("(");
         for index in 0..groups * each {
             sql += match index {

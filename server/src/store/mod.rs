@@ -28,12 +28,18 @@ pub mod events;
 pub mod limits;
 pub mod outbox;
 
+pub mod audit;
+mod operations;
+pub mod tables;
+pub mod webhooks;
+
 use std::sync::Arc;
 
 use sqlx::{Any, AnyPool, Transaction};
 
 use crate::bus::{Bus, Org, Signal};
 use crate::error::Result;
+pub use open::sqlite_file;
 use query::{Db, Query, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Connecting, and bringing the schema up to date.
 
 use std::fs::OpenOptions;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,13 +27,10 @@ const SQLITE_WRITER_TIMEOUT: Duration = Duration::from_secs(15);
 impl Store {
     pub async fn open(url: Option<&str>, data_dir: &Path) -> anyhow::Result<Store> {
         sqlx::any::install_default_drivers();
-        let opened = match url {
-            None => sqlite(&data_dir.join("byleave.db")).await,
-            Some(url) if url.starts_with("sqlite:") => {
-                sqlite(SqliteConnectOptions::from_str(url)?.get_filename()).await
-            }
-            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => postgres(url).await,
-            Some(_) => bail!("the database URL must start with `postgres://` or `sqlite:`"),
+        let opened = match (sqlite_file(url, data_dir), url) {
+            (Some(file), _) => sqlite(&file).await,
+            (_, Some(url)) if url.starts_with("postgres://") || url.starts_with("postgresql://") => postgres(url).await,
+            _ => bail!("the database URL must start with `postgres://` or `sqlite:`"),
         };
         opened.context("cannot open the database")
     }
@@ -47,6 +44,13 @@ impl Store {
         self.0.reader.close().await;
         self.0.writer.close().await;
     }
+}
+
+/// `None` unless the database is SQLite.
+pub fn sqlite_file(url: Option<&str>, data_dir: &Path) -> Option<PathBuf> {
+    let Some(url) = url else { return Some(data_dir.join("byleave.db")) };
+    let options = SqliteConnectOptions::from_str(url).ok().filter(|_| url.starts_with("sqlite:"))?;
+    Some(options.get_filename().into())
 }
 
 async fn sqlite(path: &Path) -> anyhow::Result<Store> {
@@ -71,7 +75,9 @@ async fn sqlite(path: &Path) -> anyhow::Result<Store> {
             .test_before_acquire(false)
             .after_connect(move |connection, _| Box::pin(async move { connection.execute(pragmas).await.map(drop) }))
     };
-    let writer = pool(1, SQLITE_WRITER_TIMEOUT, "PRAGMA synchronous = FULL").connect_with(options(&url)?).await?;
+    // Without `secure_delete`, erased text would stay in the file's free space.
+    let pragmas = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
+    let writer = pool(1, SQLITE_WRITER_TIMEOUT, pragmas).connect_with(options(&url)?).await?;
     migrate(&SQLITE, &writer).await?;
     writer.execute("PRAGMA journal_mode = WAL").await?;
     drop(lock);
