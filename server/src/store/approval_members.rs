@@ -1,8 +1,10 @@
 //! Each member's share in an approval: being asked, being mailed, and saying yes.
 
+use std::collections::BTreeSet;
+
 use sqlx::FromRow;
 
-use super::{Query, Store, Tenant, Tx};
+use super::{Query, Store, Tenant, Tx, Value};
 use crate::approvals::Approval;
 use crate::clock::{HOUR, MINUTE, now_ms};
 use crate::error::Result;
@@ -72,7 +74,7 @@ impl Tx {
         let due = "FROM approvals WHERE org = $1 AND state = 'pending' AND expires_at > $3 AND id IN (
                        SELECT approval FROM approval_members
                        WHERE org = $1 AND member = $2 AND digest_at <= $3 AND mailed_at IS NULL)";
-        let values = vec![super::Value::of(member), super::Value::of(&now)];
+        let values = vec![Value::of(member), Value::of(&now)];
         let count = Query::built(format!("SELECT COUNT(*) {due}"), values.clone()).scalar(&mut *self).await?;
         let oldest = Query::built(format!("SELECT * {due} ORDER BY id LIMIT {most}"), values).all(&mut *self).await?;
         let take = "UPDATE approval_members SET mailed_at = $3
@@ -84,9 +86,9 @@ impl Tx {
 
 impl Store {
     /// Each one's organization and member.
-    pub async fn digests_due(&self) -> Result<Vec<(String, String)>> {
-        let sql =
-            "SELECT DISTINCT org, member FROM approval_members WHERE digest_at <= $1 AND mailed_at IS NULL LIMIT 100";
-        query!(sql, now_ms()).all(self).await
+    pub async fn digests_due(&self) -> Result<BTreeSet<(String, String)>> {
+        // With DISTINCT, SQLite would read every row of another index.
+        let sql = "SELECT org, member FROM approval_members WHERE digest_at <= $1 AND mailed_at IS NULL LIMIT 1000";
+        Ok(query!(sql, now_ms()).all(self).await?.into_iter().collect())
     }
 }
