@@ -61,6 +61,14 @@ CREATE TABLE event_blocks (
     PRIMARY KEY (org, who, block, hour, kind, agent, decision, shadow, rule)
 ) WITHOUT ROWID;
 
+-- What a search can rule out in each full block. A block with no row here is read.
+CREATE TABLE event_sketches (
+    org TEXT NOT NULL REFERENCES organizations (id) ON DELETE CASCADE,
+    block BIGINT NOT NULL,
+    sketch TEXT NOT NULL,
+    PRIMARY KEY (org, block)
+);
+
 CREATE TABLE event_counts (
     org TEXT NOT NULL REFERENCES organizations (id) ON DELETE CASCADE,
     hour BIGINT NOT NULL,

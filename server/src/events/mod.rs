@@ -2,6 +2,7 @@
 
 pub mod chain;
 mod event;
+pub mod sketch;
 mod writer;
 
 use std::time::Duration;

@@ -4,7 +4,7 @@
 //! log is summed up once, later, and a list reads only the blocks that hold a match, and the tail after the last block.
 
 use std::fmt::Write;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use byleave_engine::{Agent, Decision};
 
@@ -12,7 +12,7 @@ use super::{Dialect, Query, Store, Tenant, Value};
 use crate::clock::HOUR;
 use crate::error::Result;
 use crate::events::chain::Entry;
-use crate::events::{Count, Event, Filter, Kind};
+use crate::events::{Count, Event, Filter, Kind, sketch};
 
 pub(super) const BLOCK: i64 = 256;
 /// On SQLite calls wait while a transaction indexes, so each is kept short.
@@ -40,6 +40,7 @@ impl Store {
 impl Tenant {
     /// False if another replica has moved the mark first.
     async fn index(&self, mark: i64, next: i64) -> Result<bool> {
+        let sketches = self.sketches(mark / BLOCK..next / BLOCK).await?;
         let mut tx = self.begin().await?;
         let claim = "INSERT INTO event_marks (org, seq) VALUES ($1, $3)
                      ON CONFLICT (org) DO UPDATE SET seq = $3 WHERE event_marks.seq = $2";
@@ -64,8 +65,23 @@ impl Tenant {
             FROM events WHERE org = $1 AND seq > $2 AND seq <= $3 AND kind = 'call' GROUP BY 1, 2, 3, 4, 5
             ON CONFLICT (org, hour, decision, shadow, rule) DO UPDATE SET calls = event_counts.calls + excluded.calls";
         query!(counts, mark, next, HOUR).run(&mut tx).await?;
+        for (block, sketch) in sketches {
+            let sql = "INSERT INTO event_sketches (org, block, sketch) VALUES ($1, $2, $3)";
+            query!(sql, block, sketch).run(&mut tx).await?;
+        }
         tx.commit().await?;
         Ok(true)
+    }
+
+    async fn sketches(&self, blocks: Range<i64>) -> Result<Vec<(i64, String)>> {
+        let sql = "SELECT string_agg(text, ' ') FROM events WHERE org = $1 AND seq > $2 AND seq <= $3
+                   HAVING SUM(LENGTH(text)) <= $4";
+        let mut sketches = Vec::new();
+        for block in blocks {
+            let texts = query!(sql, block * BLOCK, (block + 1) * BLOCK, sketch::MAX_TEXT_CHARS);
+            sketches.extend(texts.optional::<(String,)>(self).await?.map(|(texts,)| (block, sketch::of(&texts))));
+        }
+        Ok(sketches)
     }
 
     /// Calls by hour and result, from the hour that `since` falls in.
@@ -120,25 +136,33 @@ impl Listing<'_> {
         let mut unread = (seqs.start() - 1) / BLOCK..=(seqs.end() - 1) / BLOCK;
         while self.found.len() < self.limit && !seqs.is_empty() {
             let blocks = self.blocks(&unread).await?;
-            for neighbours in blocks.chunk_by(|a, b| a.abs_diff(*b) == 1) {
+            let wanted = self.filter.text.as_deref().unwrap_or_default();
+            let likely = blocks.iter().filter(|(_, sketch)| sketch.as_ref().is_none_or(|it| sketch::may_hold(it, wanted)));
+            for neighbours in likely.map(|(block, _)| *block).collect::<Vec<_>>().chunk_by(|a, b| a.abs_diff(*b) == 1) {
                 let (a, b) = (neighbours[0], neighbours[neighbours.len() - 1]);
                 self.read((a.min(b) * BLOCK + 1).max(*seqs.start())..=((a.max(b) + 1) * BLOCK).min(*seqs.end()))
                     .await?;
             }
-            let Some(&last) = blocks.get(BLOCKS_PER_READ - 1) else { break };
+            let Some(&(last, _)) = blocks.get(BLOCKS_PER_READ - 1) else { break };
             unread = if self.filter.oldest_first { last + 1..=*unread.end() } else { *unread.start()..=last - 1 };
         }
         Ok(())
     }
 
-    async fn blocks(&self, blocks: &RangeInclusive<i64>) -> Result<Vec<i64>> {
-        let Filter { run, device, member, since, until, .. } = self.filter;
+    /// Each with its sketch, if the filter has a text.
+    async fn blocks(&self, blocks: &RangeInclusive<i64>) -> Result<Vec<(i64, Option<String>)>> {
+        let Filter { run, device, member, since, until, text, .. } = self.filter;
         let mut select = self.select("SELECT DISTINCT block FROM event_blocks", "block", blocks);
         select.and("who =", Some(run.as_deref().or(device.as_deref()).or(member.as_deref()).unwrap_or_default()));
         select.and("hour >=", since.map(hour));
         select.and("hour <=", *until);
-        let rows = select.ordered("block", self.filter, BLOCKS_PER_READ).all::<(i64,)>(self.tenant).await?;
-        Ok(rows.into_iter().map(|(block,)| block).collect())
+        select.order("block", self.filter, BLOCKS_PER_READ);
+        let sketch = match text {
+            Some(_) => "(SELECT sketch FROM event_sketches s WHERE s.org = $1 AND s.block = b.block)",
+            None => "CAST(NULL AS TEXT)",
+        };
+        let sql = format!("SELECT block, {sketch} FROM ({}) AS b ORDER BY block {}", select.sql, direction(self.filter));
+        Query::built(sql, select.values).all(self.tenant).await
     }
 
     async fn read(&mut self, seqs: RangeInclusive<i64>) -> Result<()> {
@@ -158,7 +182,8 @@ impl Listing<'_> {
             select.and(like, Some(format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))));
             select.sql += " ESCAPE '!'";
         }
-        let entries = select.ordered("seq", self.filter, wanted).all::<Entry>(self.tenant).await?;
+        select.order("seq", self.filter, wanted);
+        let entries = Query::built(select.sql, select.values).all::<Entry>(self.tenant).await?;
         self.found.extend(entries.into_iter().map(Event::from));
         Ok(())
     }
@@ -191,11 +216,14 @@ impl Select {
         }
     }
 
-    fn ordered(mut self, key: &str, filter: &Filter, limit: usize) -> Query {
+    fn order(&mut self, key: &str, filter: &Filter, limit: usize) {
         self.values.push(Value::of(&i64::try_from(limit).unwrap_or(i64::MAX)));
-        let direction = if filter.oldest_first { "ASC" } else { "DESC" };
-        Query::built(format!("{} ORDER BY {key} {direction} LIMIT ${}", self.sql, self.values.len() + 1), self.values)
+        self.sql += &format!(" ORDER BY {key} {} LIMIT ${}", direction(filter), self.values.len() + 1);
     }
+}
+
+fn direction(filter: &Filter) -> &'static str {
+    if filter.oldest_first { "ASC" } else { "DESC" }
 }
 
 fn hour(at: i64) -> i64 {

@@ -89,6 +89,7 @@ fn every_filter_finds_through_the_index_what_a_plain_scan_would() {
         assert!(!found.is_empty(), "{query}");
         assert_eq!(found, scanned.lines().collect::<Vec<_>>(), "{query}");
     }
+    assert_eq!(shop.server.sql("SELECT COUNT(*) FROM event_sketches;").trim(), "70");
     assert_eq!(shop.events("until=1"), [Value::Null; 0]);
     let counted = "SELECT (SELECT SUM(calls) FROM event_counts) + (SELECT COUNT(*) FROM events WHERE seq > 17920);";
     assert_eq!(shop.server.sql(counted).trim(), "18000");
