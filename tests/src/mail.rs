@@ -8,6 +8,7 @@ use crate::{Client, Process, eventually, free_port, scratch_dir, tool};
 
 pub struct Mailbox {
     pub smtp_url: String,
+    pub web_url: String,
     /// Mailpit's own API, which can also make it refuse mail (`/api/v1/chaos`).
     pub api: Client,
     _process: Process,
@@ -38,7 +39,7 @@ impl Mailbox {
         eventually("mailpit", || {
             api.try_send("GET", "/readyz", "", &[]).ok().and(std::net::TcpStream::connect(&smtp).ok())
         });
-        Mailbox { smtp_url: format!("smtp://{smtp}"), api, _process: process, _folder: folder }
+        Mailbox { smtp_url: format!("smtp://{smtp}"), web_url: format!("http://{web}"), api, _process: process, _folder: folder }
     }
 
     /// Oldest first.

@@ -161,7 +161,7 @@ fn a_frozen_member_cannot_even_spend_a_yes() {
     let shop = Shop::new("");
     let waiting = question("ship it");
     shop.approve(&shop.hold(&waiting));
-    shop.org.api.post(&format!("/api/v1/members/{}/freeze", shop.dev.id), &json!({"reason": "Stolen laptop."})).success();
+    shop.org.api.json("PUT", &format!("/api/v1/members/{}/freeze", shop.dev.id), &json!({"reason": "Stolen laptop."})).success();
     for question in [&waiting, &question("ls")] {
         assert_denied(&ask(&shop.device, question), "Stolen laptop.");
     }

@@ -60,7 +60,7 @@ fn approvals_and_answers_outlive_the_server() {
 fn a_stopping_server_answers_its_waiters() {
     use std::io::{Read, Write};
     let mut shop = Shop::new("");
-    let token = shop.org.api.post("/api/v1/devices", &json!({"name": "own"})).json()["token"].as_str().unwrap().to_owned();
+    let token = shop.dev.device_token("desktop");
     let device = shop.server.visitor().with_token(&token);
     let body = json!({"approval": held(&ask(&device, &question("ship it"))), "wait_ms": 25_000}).to_string();
     let mut waiter = std::net::TcpStream::connect(shop.server.url.trim_start_matches("http://")).unwrap();
