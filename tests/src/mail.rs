@@ -39,7 +39,13 @@ impl Mailbox {
         eventually("mailpit", || {
             api.try_send("GET", "/readyz", "", &[]).ok().and(std::net::TcpStream::connect(&smtp).ok())
         });
-        Mailbox { smtp_url: format!("smtp://{smtp}"), web_url: format!("http://{web}"), api, _process: process, _folder: folder }
+        Mailbox {
+            smtp_url: format!("smtp://{smtp}"),
+            web_url: format!("http://{web}"),
+            api,
+            _process: process,
+            _folder: folder,
+        }
     }
 
     /// Oldest first.

@@ -27,6 +27,12 @@ impl Person {
         self.api.post("/api/v1/devices", &json!({"name": name})).success().json()["token"].as_str().unwrap().to_owned()
     }
 
+    /// Presses Approve in the console, as an API token cannot for its own member's calls.
+    #[track_caller]
+    pub fn approve(&self, approval: &str) {
+        self.browser.form(&format!("/approvals/{approval}"), &[("answer", "approve")]).expect(303);
+    }
+
     /// Gives the secret of a new token, made in the console.
     pub fn token(&self, fields: &[(&str, &str)]) -> String {
         let page = self.browser.form("/settings/tokens", &[&[("name", "test")], fields].concat()).expect(200).text;

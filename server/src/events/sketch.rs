@@ -38,7 +38,10 @@ mod tests {
         let text = "git push --force Ünïcode && DROP TABLE users";
         let (sketch, starts) = (of(text), text.char_indices().map(|(at, _)| at));
         for (start, end) in starts.clone().flat_map(|start| starts.clone().map(move |end| (start, end.max(start)))) {
-            assert!(may_hold(&sketch, &text[start..end].to_lowercase()) && may_hold(&sketch, &text[start..end].to_uppercase()));
+            assert!(
+                may_hold(&sketch, &text[start..end].to_lowercase())
+                    && may_hold(&sketch, &text[start..end].to_uppercase())
+            );
         }
         assert!(!may_hold(&sketch, "terraform") && !may_hold(&sketch, "git pull"));
     }

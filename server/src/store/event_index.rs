@@ -137,7 +137,8 @@ impl Listing<'_> {
         while self.found.len() < self.limit && !seqs.is_empty() {
             let blocks = self.blocks(&unread).await?;
             let wanted = self.filter.text.as_deref().unwrap_or_default();
-            let likely = blocks.iter().filter(|(_, sketch)| sketch.as_ref().is_none_or(|it| sketch::may_hold(it, wanted)));
+            let likely =
+                blocks.iter().filter(|(_, sketch)| sketch.as_ref().is_none_or(|it| sketch::may_hold(it, wanted)));
             for neighbours in likely.map(|(block, _)| *block).collect::<Vec<_>>().chunk_by(|a, b| a.abs_diff(*b) == 1) {
                 let (a, b) = (neighbours[0], neighbours[neighbours.len() - 1]);
                 self.read((a.min(b) * BLOCK + 1).max(*seqs.start())..=((a.max(b) + 1) * BLOCK).min(*seqs.end()))
@@ -161,7 +162,8 @@ impl Listing<'_> {
             Some(_) => "(SELECT sketch FROM event_sketches s WHERE s.org = $1 AND s.block = b.block)",
             None => "CAST(NULL AS TEXT)",
         };
-        let sql = format!("SELECT block, {sketch} FROM ({}) AS b ORDER BY block {}", select.sql, direction(self.filter));
+        let sql =
+            format!("SELECT block, {sketch} FROM ({}) AS b ORDER BY block {}", select.sql, direction(self.filter));
         Query::built(sql, select.values).all(self.tenant).await
     }
 

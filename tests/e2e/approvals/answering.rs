@@ -65,15 +65,21 @@ fn a_person_working_alone_approves_in_the_browser_but_not_by_token() {
     let approval = org.wait_for_approval();
     by_api(&org.api, &approval, "approve").expect(403);
     let path = format!("/approvals/{approval}");
-    assert_holds(&owner.browser.get("/approvals").expect(200).text, &["Mail is off", &path, "git push --force origin main"]);
+    assert_holds(
+        &owner.browser.get("/approvals").expect(200).text,
+        &["Mail is off", &path, "git push --force origin main"],
+    );
     owner.browser.press(&path, &owner.browser.get(&path), "Approve").expect(303);
     assert_eq!(hook(&device, "git push --force origin main")["decision"], "allow");
 }
 
 #[test]
 fn a_rule_chooses_its_approvers_and_others_cannot_answer_or_even_look() {
-    let shop = Shop::new("[[rule]]\nid = \"data\"\ndecision = \"hold\"\nreason = \"Data.\"\nprefix = [\"reindex\"]\napprovers = [\"team:DBA\"]");
-    let (dba, colleague, auditor) = (shop.org.join("dba", "developer"), shop.org.join("bo", "developer"), shop.org.join("cy", "auditor"));
+    let shop = Shop::new(
+        "[[rule]]\nid = \"data\"\ndecision = \"hold\"\nreason = \"Data.\"\nprefix = [\"reindex\"]\napprovers = [\"team:DBA\"]",
+    );
+    let (dba, colleague, auditor) =
+        (shop.org.join("dba", "developer"), shop.org.join("bo", "developer"), shop.org.join("cy", "auditor"));
     shop.org.team("dba", &[&dba]);
     let (approval, other) = (shop.hold(&question("reindex")), shop.hold(&question("ship it")));
 
@@ -98,10 +104,13 @@ fn a_quorum_takes_different_people_who_are_signed_in() {
     assert_holds(&by_api(&shop.approver.api, &approval, "approve").expect(403).text, &["signed in"]);
     answer(&leaver, &approval, APPROVE).expect(303);
     shop.org.api.delete(&format!("/api/v1/members/{}", leaver.id)).success();
-    shop.approve(&approval);
-    shop.approve(&approval);
+    shop.approver.approve(&approval);
+    shop.approver.approve(&approval);
     assert_eq!(shop.hold(&question("ship it")), approval);
-    assert_holds(&owner.browser.get(&format!("/approvals/{approval}")).text, &[&format!("has that of {}", shop.approver.email)]);
+    assert_holds(
+        &owner.browser.get(&format!("/approvals/{approval}")).text,
+        &[&format!("has that of {}", shop.approver.email)],
+    );
 
     answer(&owner, &approval, &[("answer", "approve"), ("minutes", "60")]).expect(303);
     assert_eq!(ask(&shop.device, &question("ship it")), "allow");
@@ -129,8 +138,8 @@ fn whoever_comes_second_sees_who_decided_and_only_an_unspent_yes_can_be_revoked(
     let shop = Shop::new("");
     let (spent, unspent) = (shop.hold(&question("ship it")), shop.hold(&question("ship more")));
     by_api(&shop.org.api, &spent, "revoke").expect(409);
-    shop.approve(&spent);
-    shop.approve(&unspent);
+    shop.approver.approve(&spent);
+    shop.approver.approve(&unspent);
     let decided = format!("{} approved this call.", shop.approver.email);
     assert_holds(&by_api(&shop.org.api, &spent, "deny").expect(409).text, &[&decided]);
     let owner = shop.org.owner();

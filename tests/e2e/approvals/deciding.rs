@@ -15,7 +15,8 @@ fn a_call_is_recorded_once_however_often_its_question_arrives() {
         assert_denied(&outcome, "(rule `no-sinking`). Nothing is sunk.");
     }
     assert_eq!(ask(&shop.org.device("other"), &allowed), "allow");
-    let calls: Vec<_> = shop.events("kind=call").iter().map(|call| json!([call["command"], call["decision"], call["by"]])).collect();
+    let calls: Vec<_> =
+        shop.events("kind=call").iter().map(|call| json!([call["command"], call["decision"], call["by"]])).collect();
     let (dev, owner) = (&shop.dev.email, &shop.org.owner);
     assert_eq!(json!(calls), json!([["ls -l", "allow", owner], ["sink ship", "deny", dev], ["ls -l", "allow", dev]]));
 }
@@ -26,16 +27,19 @@ fn the_plain_hook_says_deny_to_all_but_a_plain_allow() {
                      replace = { \"--hard\" = \"--soft\" }";
     let shop = Shop::new(rewriting);
     assert_eq!(hook(&shop.device, "git status"), json!({"decision": "allow", "reason": ""}));
-    for (command, reason) in
-        [("sink it", "no-sinking"), ("rm -rf /home/dev", "denied"), ("shove --hard", "instead: shove --soft"), ("ship it", "/status")]
-    {
+    for (command, reason) in [
+        ("sink it", "no-sinking"),
+        ("rm -rf /home/dev", "denied"),
+        ("shove --hard", "instead: shove --soft"),
+        ("ship it", "/status"),
+    ] {
         let answer = hook(&shop.device, command);
         assert_eq!(answer["decision"], "deny", "{command}");
         assert_holds(answer["reason"].as_str().unwrap(), &[reason]);
     }
     assert_eq!(ask(&shop.device, &question("shove --hard"))["rewrite"]["action"]["shell"]["command"], "shove --soft");
 
-    shop.approve(&shop.org.wait_for_approval());
+    shop.approver.approve(&shop.org.wait_for_approval());
     assert_eq!(["ship it"; 2].map(|command| hook(&shop.device, command)["decision"].take()), ["allow", "deny"]);
 }
 
@@ -44,7 +48,10 @@ fn an_unknown_event_or_tool_is_judged_and_a_prompt_is_not_kept() {
     let shop = Shop::new("[[rule]]\nid = \"no-warping\"\ndecision = \"deny\"\nreason = \"No.\"\ntool = \"^warp\"");
     for (event, decision) in [
         (codex_event("PreToolUse", json!({"tool_name": "teleport", "tool_input": {"to": "a\u{0}b"}})), "allow"),
-        (codex_event("PreToolUse", json!({"tool_name": "warp_drive", "tool_input": 7, "session_id": "a\u{0}b"})), "deny"),
+        (
+            codex_event("PreToolUse", json!({"tool_name": "warp_drive", "tool_input": 7, "session_id": "a\u{0}b"})),
+            "deny",
+        ),
         (codex_event("BeforeLunch", json!({})), "allow"),
         (shell_event("echo a\u{0}b"), "allow"),
         (codex_event("UserPromptSubmit", json!({"prompt": "my private plan"})), "allow"),
@@ -86,7 +93,8 @@ fn bad_input_gets_a_clear_refusal_which_at_the_plain_hook_says_deny() {
 #[test]
 fn a_large_patch_is_allowed_and_its_source_is_not_kept() {
     let shop = Shop::new("");
-    let patch = format!("*** Begin Patch\n*** Add File: big.rs\n{}*** End Patch", "+let proprietary = 1;\n".repeat(250_000));
+    let patch =
+        format!("*** Begin Patch\n*** Add File: big.rs\n{}*** End Patch", "+let proprietary = 1;\n".repeat(250_000));
     let event = codex_event("PreToolUse", json!({"tool_name": "apply_patch", "tool_input": {"command": patch}}));
     assert_eq!(shop.device.post(HOOK, &event).expect(200).json()["decision"], "allow");
     assert_holds(shop.events("kind=call")[0]["command"].as_str().unwrap(), &["big.rs"]);
@@ -119,10 +127,12 @@ fn a_device_over_its_rate_is_refused_and_no_other_is() {
 
 #[test]
 fn a_rules_limit_counts_the_calls_of_one_member_that_run() {
-    let shop = Shop::new("[[rule]]\nid = \"pace\"\ndecision = \"deny\"\nreason = \"Slow down.\"\nprefix = [[\"poke\", \"ship\"]]\nlimit = \"2/1h\"");
+    let shop = Shop::new(
+        "[[rule]]\nid = \"pace\"\ndecision = \"deny\"\nreason = \"Slow down.\"\nprefix = [[\"poke\", \"ship\"]]\nlimit = \"2/1h\"",
+    );
     let desktop = shop.dev.device("desktop");
     let approval = [(); 3].map(|()| shop.hold(&question("ship it")))[0].clone();
-    shop.approve(&approval);
+    shop.approver.approve(&approval);
     assert_eq!(ask(&shop.device, &question("ship it")), "allow");
     assert_eq!(ask(&desktop, &question("poke")), "allow");
     assert_denied(&ask(&shop.device, &question("poke")), "Slow down.");
@@ -160,8 +170,15 @@ fn the_bundle_and_its_stamp_follow_the_policy_and_freezes() {
 fn a_frozen_member_cannot_even_spend_a_yes() {
     let shop = Shop::new("");
     let waiting = question("ship it");
-    shop.approve(&shop.hold(&waiting));
-    shop.org.api.json("PUT", &format!("/api/v1/members/{}/freeze", shop.dev.id), &json!({"reason": "Stolen laptop."})).success();
+    shop.approver.approve(&shop.hold(&waiting));
+    shop.org
+        .api
+        .json(
+            "PUT",
+            &format!("/api/v1/members/{}/freeze", shop.dev.id),
+            &json!({"frozen": true, "reason": "Stolen laptop."}),
+        )
+        .success();
     for question in [&waiting, &question("ls")] {
         assert_denied(&ask(&shop.device, question), "Stolen laptop.");
     }

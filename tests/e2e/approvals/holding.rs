@@ -18,14 +18,18 @@ fn a_yes_during_the_wait_lets_that_same_call_run() {
 
     std::thread::scope(|scope| {
         let waiter = scope.spawn(|| wait(&shop.device, &approval, 25_000).json());
-        shop.approve(&approval);
+        shop.approver.approve(&approval);
         assert_eq!(waiter.join().unwrap()["settled"], true);
     });
     // The second stands for a retry after a lost reply.
     assert_eq!([ask(&shop.device, &waiting), ask(&shop.device, &waiting)], ["allow", "allow"]);
     assert_eq!(shop.state(&approval), "used");
-    let story: Vec<_> = shop.events("run=run-1").iter().rev().map(|e| json!([e["decision"], e["action"], e["approval"]])).collect();
-    assert_eq!(json!(story), json!([["hold", null, approval], [null, "approval.approved", approval], ["allow", null, approval]]));
+    let story: Vec<_> =
+        shop.events("run=run-1").iter().rev().map(|e| json!([e["decision"], e["action"], e["approval"]])).collect();
+    assert_eq!(
+        json!(story),
+        json!([["hold", null, approval], [null, "approval.approved", approval], ["allow", null, approval]])
+    );
 }
 
 #[test]
@@ -34,9 +38,12 @@ fn after_the_wait_the_agent_is_told_how_to_go_on_and_a_late_yes_serves_one_repea
     let outcome = ask(&shop.device, &question("ship it"));
     let (approval, hold) = (held(&outcome), &outcome["hold"]);
     assert_eq!(hold["wait_ms"], 0);
-    assert_holds(hold["message"].as_str().unwrap(), &["`shipping`", hold["status_url"].as_str().unwrap(), "Repeat exactly"]);
+    assert_holds(
+        hold["message"].as_str().unwrap(),
+        &["`shipping`", hold["status_url"].as_str().unwrap(), "Repeat exactly"],
+    );
     assert_eq!(shop.hold(&question("ship it")), approval);
-    shop.approve(&approval);
+    shop.approver.approve(&approval);
     assert_eq!(ask(&shop.device, &question("ship it")), "allow");
     assert_ne!(shop.hold(&question("ship it")), approval);
 }
@@ -49,7 +56,7 @@ fn approvals_and_answers_outlive_the_server() {
     shop.server.kill();
     shop.server.resume();
     assert_eq!(shop.hold(&waiting), approval);
-    shop.approve(&approval);
+    shop.approver.approve(&approval);
     shop.server.kill();
     shop.server.resume();
     assert_eq!(wait(&shop.device, &approval, 25_000).json()["settled"], true);
@@ -64,7 +71,8 @@ fn a_stopping_server_answers_its_waiters() {
     let device = shop.server.visitor().with_token(&token);
     let body = json!({"approval": held(&ask(&device, &question("ship it"))), "wait_ms": 25_000}).to_string();
     let mut waiter = std::net::TcpStream::connect(shop.server.url.trim_start_matches("http://")).unwrap();
-    let head = format!("Host: x\r\nAuthorization: Bearer {token}\r\nExpect: 100-continue\r\nContent-Length: {}", body.len());
+    let head =
+        format!("Host: x\r\nAuthorization: Bearer {token}\r\nExpect: 100-continue\r\nContent-Length: {}", body.len());
     write!(waiter, "POST /api/v1/device/wait HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
     // The go-ahead shows that the request has reached its handler.
     waiter.read_exact(&mut [0; 12]).unwrap();
@@ -78,7 +86,7 @@ fn a_yes_serves_only_the_exact_call_of_the_device_that_asked() {
     let shop = Shop::new("");
     let approved = question("PGPASSWORD=one ship it");
     let approval = shop.hold(&approved);
-    shop.approve(&approval);
+    shop.approver.approve(&approval);
     for (pointer, value) in [
         ("/call/action/shell/command", json!("PGPASSWORD=two ship it")),
         ("/call/cwd", json!("/home/dev/project/other")),
@@ -92,7 +100,8 @@ fn a_yes_serves_only_the_exact_call_of_the_device_that_asked() {
     for other in [shop.dev.device("desktop"), shop.org.device("another member's")] {
         assert_ne!(held(&ask(&other, &approved)), approval);
     }
-    let outcomes = at_once(10, |n| ask(&shop.device, &changed(&approved, "/call/description", json!(format!("try {n}")))));
+    let outcomes =
+        at_once(10, |n| ask(&shop.device, &changed(&approved, "/call/description", json!(format!("try {n}")))));
     assert_eq!(outcomes.iter().filter(|outcome| *outcome == "allow").count(), 1, "{outcomes:?}");
 }
 
@@ -101,7 +110,7 @@ fn the_policy_is_asked_again_before_a_yes_is_spent() {
     let shop = Shop::new("");
     let waiting = question("ship it");
     let approval = shop.hold(&waiting);
-    shop.approve(&approval);
+    shop.approver.approve(&approval);
     shop.org.publish(&POLICY.replacen("\"hold\"", "\"deny\"", 1));
     assert_denied(&ask(&shop.device, &waiting), "shipping");
     shop.org.publish(&format!("{POLICY}[approvals]\nquorum = 2"));
@@ -130,11 +139,11 @@ fn an_approval_lapses_after_an_hour_and_a_yes_after_fifteen_minutes() {
     shop.pass_minutes(2);
     assert_eq!(wait(&shop.device, &unanswered, 25_000).json()["settled"], true);
     assert_denied(&ask(&shop.device, &waiting), "lapsed");
-    shop.approve(&unanswered);
+    shop.approver.approve(&unanswered);
     assert_eq!(shop.state(&unanswered), "lapsed");
 
     let unused = shop.hold(&question("ship it"));
-    shop.approve(&unused);
+    shop.approver.approve(&unused);
     shop.pass_minutes(15);
     assert_ne!(shop.hold(&question("ship it")), unused);
     assert_eq!(shop.org.api.get("/api/v1/approvals?state=lapsed").items().len(), 2);
@@ -172,7 +181,7 @@ fn a_yes_for_a_limited_time_serves_every_repeat_until_it_ends_or_is_revoked() {
 fn one_yes_covers_the_same_commands_permission_request_once() {
     let shop = Shop::new("");
     let call = question("ship it");
-    shop.approve(&shop.hold(&call));
+    shop.approver.approve(&shop.hold(&call));
     assert_eq!(ask(&shop.device, &call), "allow");
     let permission = changed(&call, "/call/stage", json!("permission"));
     shop.hold(&changed(&permission, "/call/run", json!("another run")));
@@ -182,12 +191,13 @@ fn one_yes_covers_the_same_commands_permission_request_once() {
 
 #[test]
 fn only_a_yes_under_an_explicit_rule_grants_a_permission_request() {
-    let shop = Shop::new("[[rule]]\nid = \"escapes\"\ndecision = \"hold\"\nreason = \"Ask first.\"\nstage = \"permission\"");
+    let shop =
+        Shop::new("[[rule]]\nid = \"escapes\"\ndecision = \"hold\"\nreason = \"Ask first.\"\nstage = \"permission\"");
     let call = question("ship it");
-    shop.approve(&shop.hold(&call));
+    shop.approver.approve(&shop.hold(&call));
     assert_eq!(ask(&shop.device, &call), "allow");
     let permission = changed(&call, "/call/stage", json!("permission"));
-    shop.approve(&shop.hold(&permission));
+    shop.approver.approve(&shop.hold(&permission));
     assert_eq!(ask(&shop.device, &permission), "grant");
 }
 
@@ -202,7 +212,7 @@ fn one_yes_covers_a_heredoc_patch_its_child_event_and_that_ones_permission_reque
         let parent = question(&format!("apply_patch <<'EOF'\n{text}\nEOF"));
         let mut child = changed(&parent, "/call/action", json!({"patch": {"text": text}}));
         (child["call"]["tool"], child["call"]["parent"]) = (json!("apply_patch"), parent["call"]["id"].clone());
-        shop.approve(&shop.hold(&parent));
+        shop.approver.approve(&shop.hold(&parent));
         assert_eq!(ask(&shop.device, &parent), "allow");
         child
     };

@@ -23,7 +23,10 @@ fn calls_and_changes_of_several_organizations_at_once_leave_each_chain_gapless()
     let devices = orgs.each_ref().map(|org| org.device("laptop"));
     at_once(24, |thread| {
         for round in 0..10 {
-            assert_eq!(ask(&devices[thread % 3], &question(&format!("echo {} {thread}.{round}", orgs[thread % 3].id))), "allow");
+            assert_eq!(
+                ask(&devices[thread % 3], &question(&format!("echo {} {thread}.{round}", orgs[thread % 3].id))),
+                "allow"
+            );
         }
         orgs[thread % 3].device(&format!("device {thread}"));
     });

@@ -66,7 +66,7 @@ fn a_rule_that_demands_sign_in_takes_no_yes_from_the_link() {
     let (mail, page) = mail_and_page(&shop, "ship it");
     assert!(page.contains("Sign in to approve") && !page.contains(">Approve "), "{page}");
     shop.server.visitor().form(&mail.link("/a/"), &[("answer", "approve")]).expect(403);
-    shop.approve(&shop.org.wait_for_approval());
+    shop.approver.approve(&shop.org.wait_for_approval());
     assert_eq!(ask(&shop.device, &question("ship it")), "allow");
 }
 
@@ -77,9 +77,17 @@ fn a_hold_mails_the_approvers_else_the_admins_and_ones_own_loss_only_oneself() {
     shop.hold(&question("tidy-up"));
     shop.hold(&question("ship it"));
     held(&ask(&shop.approver.device("laptop"), &question("ship mine")));
-    let mut sent: Vec<_> = requests(&shop.server).iter().map(|mail| (mail.to.clone(), mail.text.lines().next().unwrap().to_owned())).collect();
+    let mut sent: Vec<_> = requests(&shop.server)
+        .iter()
+        .map(|mail| (mail.to.clone(), mail.text.lines().next().unwrap().to_owned()))
+        .collect();
     sent.sort();
-    let expected = [(&shop.approver.email, "ship it"), (&admin.email, "ship mine"), (&shop.dev.email, "tidy-up"), (&shop.org.owner, "ship mine")];
+    let expected = [
+        (&shop.approver.email, "ship it"),
+        (&admin.email, "ship mine"),
+        (&shop.dev.email, "tidy-up"),
+        (&shop.org.owner, "ship mine"),
+    ];
     assert_eq!(sent, expected.map(|(to, command)| (to.clone(), format!("Runs {command}"))));
 }
 
@@ -110,7 +118,7 @@ fn thirty_different_holds_are_a_few_mails_and_a_digest() {
 fn an_approver_who_keeps_up_is_mailed_each_call_at_once() {
     let shop = Shop::with_mail("");
     for n in 0..6 {
-        shop.approve(&shop.hold(&question(&format!("ship {n}"))));
+        shop.approver.approve(&shop.hold(&question(&format!("ship {n}"))));
     }
     assert_eq!(requests(&shop.server).len(), 6);
 }
@@ -133,7 +141,10 @@ fn invisible_characters_and_markup_are_shown_as_they_are() {
     let shop = Shop::with_mail("");
     let (mail, page) = mail_and_page(&shop, "ship '\u{202e}a\u{200b}b\u{1b}[2J<b>c\r\nBcc: x@example.com'");
     let list = shop.approver.browser.get("/approvals").text;
-    let reason = ask(&shop.device, &question("ship '\u{202e}\u{200b}\u{1b}[2J'"))["hold"]["message"].as_str().unwrap().to_owned();
+    let reason = ask(&shop.device, &question("ship '\u{202e}\u{200b}\u{1b}[2J'"))["hold"]["message"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     for shown in [&mail.subject, &mail.text, &mail.html, &page, &list, &reason] {
         assert!(!shown.contains(['\u{202e}', '\u{200b}', '\u{1b}']), "{shown}");
         assert_holds(&shown.to_uppercase(), &["202E", "200B"]);
@@ -156,7 +167,9 @@ fn a_secret_in_an_approved_call_is_in_no_row_mail_page_or_log_line() {
 
 /// Waits until the admins can see that a mail failed, and gives the cause.
 fn failure(org: &Org) -> String {
-    eventually("a failed attempt", || org.api.get("/api/v1/mail").items().iter().find_map(|mail| Some(mail["error"].as_str()?.to_owned())))
+    eventually("a failed attempt", || {
+        org.api.get("/api/v1/mail").items().iter().find_map(|mail| Some(mail["error"].as_str()?.to_owned()))
+    })
 }
 
 #[test]
@@ -203,7 +216,9 @@ fn admins_see_a_rejected_test_mail_and_its_later_delivery() {
 
 #[test]
 fn unusable_mail_settings_stop_the_server_without_showing_the_password() {
-    for (url, from, named) in [("smtps://me:hunter2@", "a@example.com", "SMTP_URL"), ("smtp://127.0.0.1:1", "nobody", "MAIL_FROM")] {
+    for (url, from, named) in
+        [("smtps://me:hunter2@", "a@example.com", "SMTP_URL"), ("smtp://127.0.0.1:1", "nobody", "MAIL_FROM")]
+    {
         let ran = Server::builder().set("BYLEAVE_SMTP_URL", url).set("BYLEAVE_MAIL_FROM", from).prepare().run(&[]);
         assert!(ran.status == Some(1) && ran.stderr.contains(named) && !ran.stderr.contains("hunter2"), "{ran:?}");
     }

@@ -68,11 +68,6 @@ impl Shop {
         held(&ask(&self.device, question))
     }
 
-    #[track_caller]
-    fn approve(&self, approval: &str) {
-        answer(&self.approver, approval, &[("answer", "approve")]).expect(303);
-    }
-
     fn state(&self, approval: &str) -> Value {
         self.org.api.get(&format!("/api/v1/approvals/{approval}")).expect(200).json()["state"].take()
     }

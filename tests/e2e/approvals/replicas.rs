@@ -24,7 +24,7 @@ fn a_call_waiting_on_one_replica_resumes_after_a_yes_on_the_other_and_one_mails_
         std::thread::scope(|scope| {
             let waiter = scope.spawn(|| wait(&elsewhere, &approval, 25_000).json());
             shop.server.mailbox().wait_for(&shop.approver.email, &format!("ship {n}"));
-            shop.approve(&approval);
+            shop.approver.approve(&approval);
             assert_eq!(waiter.join().unwrap()["settled"], true);
         });
         assert_eq!(ask(&elsewhere, &waiting), "allow");
@@ -37,7 +37,7 @@ fn a_call_waiting_on_one_replica_resumes_after_a_yes_on_the_other_and_one_mails_
 fn of_fifty_repeats_that_race_for_one_yes_one_runs() {
     let shop = Shop::new("");
     let (_replica, devices) = replicate(&shop);
-    shop.approve(&shop.hold(&question("ship it")));
+    shop.approver.approve(&shop.hold(&question("ship it")));
     let outcomes = at_once(50, |n| ask(&devices[n % 2], &question("ship it")));
     assert_eq!(outcomes.iter().filter(|outcome| *outcome == "allow").count(), 1);
     assert_eq!(shop.org.pending().len(), 1, "the others share one new approval");
@@ -51,7 +51,9 @@ fn a_yes_that_races_a_no_leaves_one_outcome() {
     for n in 0..10 {
         let waiting = question(&format!("ship {n}"));
         let approval = shop.hold(&waiting);
-        let statuses = at_once(2, |i| answers[i].0.post(&format!("/api/v1/approvals/{approval}/{}", answers[i].1), &json!({})).status);
+        let statuses = at_once(2, |i| {
+            answers[i].0.post(&format!("/api/v1/approvals/{approval}/{}", answers[i].1), &json!({})).status
+        });
         let outcome = ask(&devices[n % 2], &waiting);
         assert_eq!(statuses, if outcome == "allow" { [200, 409] } else { [409, 200] }, "{outcome}");
     }
@@ -67,18 +69,23 @@ fn both_replicas_write_one_chain_and_record_a_question_sent_to_each_once() {
     for (n, question) in alone.iter().enumerate() {
         assert_eq!(ask(&devices[n / 2 % 2], question), "allow");
     }
-    at_once(20, |n| together[n / 2 * 10..][..10].iter().for_each(|question| assert_eq!(ask(&devices[n % 2], question), "allow")));
+    at_once(20, |n| {
+        together[n / 2 * 10..][..10].iter().for_each(|question| assert_eq!(ask(&devices[n % 2], question), "allow"))
+    });
     assert_eq!(assert_gapless(&shop.server, &shop.org).iter().filter(|event| event["kind"] == "call").count(), 120);
 }
 
 #[test]
 fn a_rules_limit_a_new_policy_and_a_frozen_run_hold_on_both() {
-    let shop = Shop::new("[[rule]]\nid = \"pace\"\ndecision = \"deny\"\nreason = \"Slow down.\"\nprefix = [\"poke\"]\nlimit = \"5/1h\"");
+    let shop = Shop::new(
+        "[[rule]]\nid = \"pace\"\ndecision = \"deny\"\nreason = \"Slow down.\"\nprefix = [\"poke\"]\nlimit = \"5/1h\"",
+    );
     let (_replica, devices) = replicate(&shop);
     let outcomes = at_once(20, |n| ask(&devices[n % 2], &question("poke")));
     assert_eq!(outcomes.iter().filter(|outcome| *outcome == "allow").count(), 5);
 
-    let refused_elsewhere = |command| eventually("a refusal", || ask(&devices[1], &question(command)).get("deny").cloned());
+    let refused_elsewhere =
+        |command| eventually("a refusal", || ask(&devices[1], &question(command)).get("deny").cloned());
     shop.org.publish(&POLICY.replace("[\"sink\"]", "[\"float\"]"));
     refused_elsewhere("float");
     answer(&shop.approver, &shop.hold(&question("ship it")), &[("answer", "deny"), ("freeze_run", "true")]).expect(303);
@@ -87,7 +94,8 @@ fn a_rules_limit_a_new_policy_and_a_frozen_run_hold_on_both() {
 
 #[test]
 fn a_devices_rate_is_counted_across_replicas() {
-    let shop = Shop::on(Server::builder().database(Database::Postgres).set("BYLEAVE_DEVICE_RATE_LIMIT", "10").start(), "");
+    let shop =
+        Shop::on(Server::builder().database(Database::Postgres).set("BYLEAVE_DEVICE_RATE_LIMIT", "10").start(), "");
     let (_replica, devices) = replicate(&shop);
     assert_eq!(hook(&devices[0], "ls")["decision"], "allow");
     // The second is made to last, so that the count does not depend on this machine's speed.
