@@ -1,9 +1,18 @@
-//! Lists in the API, a page at a time.
+//! Lists, a page at a time.
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::error::{Error, Result};
+
+/// The most people or devices on one console page. A search finds the rest.
+pub const PAGE_ROWS: usize = 200;
+
+/// Whether any of `texts` holds `search`, in any letter case.
+pub fn matches<const N: usize>(search: &str, texts: [&str; N]) -> bool {
+    let search = search.trim().to_lowercase();
+    search.is_empty() || texts.iter().any(|text| text.to_lowercase().contains(&search))
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct List<T> {

@@ -94,6 +94,11 @@ impl Page {
         section(&self.path) == section(tab.href)
     }
 
+    /// The reason, while the whole organization is frozen.
+    pub fn frozen(&self) -> Option<&str> {
+        self.actor.organizations.iter().find(|one| *one.org == **self.actor.tenant.org())?.org_frozen.as_deref()
+    }
+
     pub fn initial(&self) -> String {
         self.email.chars().take(1).flat_map(char::to_uppercase).collect()
     }

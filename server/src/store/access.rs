@@ -13,6 +13,7 @@ use crate::token::TokenHash;
 pub struct Membership {
     pub org: String,
     pub org_name: String,
+    pub org_frozen: Option<String>,
     pub member: String,
     #[sqlx(try_from = "i64")]
     pub current: bool,
@@ -52,7 +53,7 @@ pub struct DeviceHolder {
 
 impl Store {
     pub async fn memberships(&self, login: &TokenHash) -> Result<Vec<Membership>> {
-        let sql = "SELECT o.id AS org, o.name AS org_name, m.id AS member,
+        let sql = "SELECT o.id AS org, o.name AS org_name, o.frozen AS org_frozen, m.id AS member,
                           CASE WHEN l.current_org = o.id THEN 1 ELSE 0 END AS \"current\",
                           CASE WHEN l.account IS NULL THEN 1 ELSE 0 END AS by_sso,
                           COALESCE(p.required, 0) AS sso_required
