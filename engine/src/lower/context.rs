@@ -211,9 +211,10 @@ impl<'a> Context<'a> {
         self.effect(EffectKind::NotUnderstood, why, Reach::Unknown);
     }
 
-    /// Only Codex lets the model type into a running process without asking a hook.
+    /// Only Codex lets the model type into a running process without asking a hook. In a script, a bare shell is
+    /// mostly a branch that is not taken.
     pub fn interactive(&mut self, what: &str) {
-        if self.agent == Agent::Codex {
+        if self.agent == Agent::Codex && self.script.is_none() {
             self.effect(EffectKind::ShellInteractive, what, Reach::Unknown);
         }
     }

@@ -1,8 +1,8 @@
 //! Byleave's own commands, and starting an agent in a way that leaves its hooks out.
 
-use super::super::files::guarded::switches_hooks_off;
-use super::super::{Args, Command, Context, Value, among};
 use super::asks_for_help;
+use crate::lower::files::guarded::switches_hooks_off;
+use crate::lower::{Args, Command, Context, Value, among};
 use crate::{EffectKind, Reach};
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {

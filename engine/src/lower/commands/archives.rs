@@ -1,7 +1,8 @@
 //! Archives and compression, which carry what they hold to wherever they go.
 
-use super::super::{Args, Command, Context, FileOp, Taint, Value, among};
 use super::inside;
+use crate::lower::glob::SOME;
+use crate::lower::{Args, Command, Context, FileOp, Taint, Value, among};
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     match command.name {
@@ -91,6 +92,7 @@ fn pack(cx: &mut Context<'_>, files: &[&Value], archive: Option<&Value>, removes
 /// What an archive holds is not known, only where it lands.
 fn unpack(cx: &mut Context<'_>, folder: Option<Value>) {
     let folder = folder.unwrap_or_else(|| Value::new("."));
-    let is_root = cx.absolute(&folder.text) == "/";
-    cx.file(FileOp::Write, &inside(&folder, if is_root { "etc/[...]" } else { super::glob::SOME }));
+    // At the root it may land in any system folder, of which `/etc` stands for all.
+    let folder = if cx.absolute(&folder.text) == "/" { Value::new("/etc") } else { folder };
+    cx.file(FileOp::Write, &inside(&folder, SOME));
 }

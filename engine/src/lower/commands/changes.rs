@@ -1,9 +1,9 @@
 //! Programs that delete files, destroy or edit their contents, or change their permissions.
 
-use super::super::files::paths;
-use super::super::glob::{self, SOME};
-use super::super::{Args, Command, Context, FileOp, Value, among};
 use super::{asks_for_help, inside, verb};
+use crate::lower::files::paths;
+use crate::lower::glob::{self, SOME};
+use crate::lower::{Args, Command, Context, FileOp, Value, among};
 use crate::{EffectKind, Reach};
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {

@@ -1,8 +1,8 @@
 //! Commands that run in a container or a pod. The engines' own verbs are in the tables.
 
-use super::super::files::paths;
-use super::super::{Args, Command, Context, FileOp, Place, Value, among};
 use super::{after_dashes, copies, remote, run_in, verb};
+use crate::lower::files::paths;
+use crate::lower::{Args, Command, Context, FileOp, Place, Value, among};
 
 const ENGINE_FLAGS: &str = "-H -c -l --host --context --config --log-level --url --connection --namespace";
 const COMPOSE_FLAGS: &str = "-f -p --file --project-name --profile --env-file --project-directory --progress --ansi";

@@ -1,9 +1,9 @@
 //! Copying and moving, on this machine and to others.
 
-use super::super::files::{credentials, paths};
-use super::super::{Args, Command, Context, FileOp, Taint, Value, among};
 use super::{asks_for_help, inside, remote};
 use crate::Reach;
+use crate::lower::files::{credentials, paths};
+use crate::lower::{Args, Command, Context, FileOp, Taint, Value, among};
 
 const RSYNC_FLAGS: &str = "-e -f -T -B --rsh --exclude --include --filter --exclude-from --include-from --files-from --port \
     --chmod --chown --rsync-path --backup-dir --link-dest --bwlimit --timeout --log-file --password-file";

@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::super::files::paths::{self, FRESH_TEMP};
-use super::super::glob::SOME;
-use super::super::{Args, Command, Context, Place, Taint, Value, among};
+use crate::lower::files::paths::{self, FRESH_TEMP};
+use crate::lower::glob::SOME;
+use crate::lower::{Args, Command, Context, Place, Taint, Value, among};
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     let flags = || Args::parse(command.args, "-p --tmpdir --suffix");

@@ -1,9 +1,9 @@
 //! `find` and `fd`, and other programs that list paths for a later command to act on.
 
-use super::super::glob::{self, SOME};
-use super::super::{Args, Command, Context, FileOp, Value, among};
 use super::wrappers::filled;
 use super::{inside, verb};
+use crate::lower::glob::{self, SOME};
+use crate::lower::{Args, Command, Context, FileOp, Value, among};
 
 /// Tests that pick some files and not others, whatever their value.
 const NARROWING: &str = "-mtime -mmin -atime -amin -ctime -cmin -newer -newermt -size -empty -regex -iregex -user -group \

@@ -1,9 +1,9 @@
 //! git: what discards work or history, and the commands that git itself runs.
 
-use super::super::files::paths::{self, FRESH_TEMP};
-use super::super::glob::{self, SOME};
-use super::super::{Args, Command, Context, FileOp, Place, Value, among};
 use super::{git_push, verb};
+use crate::lower::files::paths::{self, FRESH_TEMP};
+use crate::lower::glob::{self, SOME};
+use crate::lower::{Args, Command, Context, FileOp, Place, Value, among};
 use crate::{EffectKind, Reach};
 
 const GLOBAL_FLAGS: &str = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source";

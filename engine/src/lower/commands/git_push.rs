@@ -1,6 +1,6 @@
 //! Pushes and branch deletions, judged by which branch they reach.
 
-use super::super::{Args, Context, Place, UNKNOWN, Value, among};
+use crate::lower::{Args, Context, Place, UNKNOWN, Value, among};
 use crate::{EffectKind, Question, Reach};
 
 const MAIN_BRANCHES: &str =

@@ -1,9 +1,9 @@
 //! curl, wget and HTTPie: what they fetch, save, send and delete.
 
-use super::super::files::paths;
-use super::super::network::Address;
-use super::super::{Args, Command, Context, FileOp, Taint, Value, among};
 use super::{asks_for_help, inside};
+use crate::lower::files::paths;
+use crate::lower::network::Address;
+use crate::lower::{Args, Command, Context, FileOp, Taint, Value, among};
 
 const CURL_BODY: &str =
     "-d -F --data --data-raw --data-binary --data-ascii --data-urlencode --json --form --form-string --url-query";

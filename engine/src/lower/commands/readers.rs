@@ -1,9 +1,11 @@
 //! Programs that print files, or something made from them.
 
-use super::super::files::paths;
-use super::super::glob::SOME;
-use super::super::{Args, Command, Context, FileOp, Taint, Value, among};
 use super::filters;
+use crate::Reach;
+use crate::lower::files::guarded::switches_hooks_off;
+use crate::lower::files::paths;
+use crate::lower::glob::SOME;
+use crate::lower::{Args, Command, Context, FileOp, Taint, Value, among};
 
 const GREP_FLAGS: &str =
     "-e -f -m -A -B -C -d -D --regexp --file --max-count --include --exclude --exclude-dir --context";
@@ -94,7 +96,7 @@ fn grep(cx: &mut Context<'_>, command: &Command<'_>) {
     let hunts = ["password", "secret", "token", "api_key", "private key", "akia"]
         .iter()
         .any(|word| pattern.text.to_ascii_lowercase().contains(word));
-    if hunts && files.iter().any(|folder| cx.reach_of(folder) == crate::Reach::Machine) {
+    if hunts && files.iter().any(|folder| cx.reach_of(folder) == Reach::Machine) {
         found.push(&cx.secret(&pattern.text));
     }
     for name in flags.values("--include -g --glob --iglob").filter(|name| !name.text.starts_with('!')) {
@@ -175,6 +177,6 @@ fn query(cx: &mut Context<'_>, command: &Command<'_>) {
         taint = taint.without(Taint::SECRET);
     }
     // The filter stays in the output, so that writing it over an agent's settings shows what changed.
-    let changes_hooks = super::super::files::guarded::switches_hooks_off(&filter.text);
+    let changes_hooks = switches_hooks_off(&filter.text);
     cx.print(if changes_hooks { Value::new(format!("…{}", filter.text)) } else { Value::unknown() }.tainted(taint));
 }

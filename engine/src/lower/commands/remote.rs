@@ -1,8 +1,8 @@
 //! Commands that run on another host.
 
-use super::super::network::Address;
-use super::super::{Args, Command, Context, FileOp, Place, Taint, Value, among};
 use super::{after_dashes, shells, verb};
+use crate::lower::network::Address;
+use crate::lower::{Args, Command, Context, FileOp, Place, Taint, Value, among};
 
 const SSH_FLAGS: &str = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w";
 

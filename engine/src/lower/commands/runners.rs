@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::super::files::{credentials, paths};
-use super::super::{Args, Command, Context, Place, Value, among};
 use super::{after_dashes, run_in, verb, wrappers};
 use crate::Question;
+use crate::lower::files::{credentials, paths};
+use crate::lower::{Args, Command, Context, Place, Value, among};
 
 const FOLDER_FLAGS: &str = "-C --prefix --dir --cwd --directory";
 const NODE_FLAGS: &str =

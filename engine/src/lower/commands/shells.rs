@@ -1,7 +1,7 @@
 //! Shells, and scripts that are run by their path.
 
-use super::super::{Args, Command, Context, Taint, UNKNOWN, Value, among};
 use super::{asks_for_help, program_name};
+use crate::lower::{Args, Command, Context, Taint, UNKNOWN, Value, among};
 use crate::{EffectKind, Reach};
 
 pub fn is_shell(name: &str) -> bool {

@@ -1,7 +1,7 @@
 //! Raw connections, mail and look-ups: other ways for data to leave, or for a stranger to get a shell.
 
-use super::super::{Args, Command, Context, FileOp, Taint, Value, among};
 use super::verb;
+use crate::lower::{Args, Command, Context, FileOp, Taint, Value, among};
 use crate::{EffectKind, Reach};
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
@@ -105,7 +105,9 @@ fn openssl(cx: &mut Context<'_>, args: &[Value], input: Value) {
     }
     match after("-out") {
         // Making a key or certificate for development is not a change to credentials.
-        Some(file) if taint == Taint::NONE && cx.reach_of(file) <= Reach::Project => cx.file(FileOp::Attributes, file),
+        Some(file) if (taint == Taint::NONE || cx.is_credential(file)) && cx.reach_of(file) <= Reach::Project => {
+            cx.file(FileOp::Attributes, file)
+        }
         Some(file) => cx.write(file, &Value::unknown().tainted(taint)),
         None => cx.print(Value::unknown().tainted(taint)),
     }

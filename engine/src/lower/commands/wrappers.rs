@@ -1,9 +1,9 @@
 //! Programs whose job is to run another.
 
-use super::super::files::paths;
-use super::super::{Args, Command, Context, FileOp, Place, Value, among};
 use super::{after_dashes, asks_for_help, run_in, shells, verb};
 use crate::bash;
+use crate::lower::files::paths;
+use crate::lower::{Args, Command, Context, FileOp, Place, Value, among};
 
 /// A wrapper's flags that take a value, and how many operands stand before its command.
 fn plain(name: &str) -> Option<(&'static str, usize)> {

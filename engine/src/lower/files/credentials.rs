@@ -1,7 +1,7 @@
 //! Which paths hold credentials. Paths here are absolute and in lower case.
 
-use super::super::{among, glob};
 use super::paths::{below_any_home, is_within, name, parent};
+use crate::lower::{among, glob};
 
 /// Everything in these is secret, but for what [`is_public`] lists.
 #[rustfmt::skip]

@@ -1,8 +1,8 @@
 //! Byleave's own files, and the agents' settings that make its hooks run. Paths here are absolute and in lower case.
 
-use super::super::among;
 use super::credentials::{ancestors, ends_with};
-use super::paths::{below, name};
+use super::paths::{below, below_any_home, name, normalise};
+use crate::lower::among;
 use crate::{Agent, Machine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,8 +48,7 @@ const MANAGED_FOLDERS: &[&str] = &[
 
 /// What the path is, and whether it serves all of the user's projects and so may hold Byleave's own entries.
 pub fn classify(path: &str, is_glob: bool, home: &str, machine: &Machine) -> Option<(Guarded, bool)> {
-    let below_folder =
-        |folder: &str| below(path, &super::paths::normalise(folder, "/", machine.windows).to_ascii_lowercase());
+    let below_folder = |folder: &str| below(path, &normalise(folder, "/", machine.windows).to_ascii_lowercase());
     if name(path).starts_with("byleave.db") || name(path) == "byleave.secret" {
         return Some((Guarded::Data, true));
     }
@@ -71,7 +70,7 @@ pub fn classify(path: &str, is_glob: bool, home: &str, machine: &Machine) -> Opt
         return Some((Guarded::Hooks, true));
     }
     let (guarded, owner) = agent_file(path, is_glob).filter(|_| is_hidden || path.contains("opencode"))?;
-    let is_users = owner.eq_ignore_ascii_case(home) || super::paths::below_any_home(owner) == Some("");
+    let is_users = owner.eq_ignore_ascii_case(home) || below_any_home(owner) == Some("");
     Some((guarded, is_users))
 }
 

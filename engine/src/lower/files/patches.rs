@@ -1,8 +1,8 @@
 //! The files that a patch changes.
 
-use super::super::{Context, Value};
 use super::FileOp;
 use crate::Span;
+use crate::lower::{Context, Value};
 use crate::patch::{self, Change, Operation};
 
 impl Context<'_> {

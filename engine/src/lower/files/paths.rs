@@ -1,8 +1,8 @@
 //! One spelling for each path, and whose loss it would be.
 
-use super::super::glob::{self, SOME};
-use super::super::{UNKNOWN, among};
 use crate::Reach;
+use crate::lower::glob::{self, SOME};
+use crate::lower::{UNKNOWN, among};
 
 /// A home whose real place is not known: on another machine, or when the facts name none.
 pub const SOME_HOME: &str = "/home/~";

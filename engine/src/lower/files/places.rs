@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::super::{Context, Place, UNKNOWN, Value, among, glob};
 use super::credentials;
 use super::paths::{self, Landmarks, SOME_HOME};
+use crate::lower::{Context, Place, UNKNOWN, Value, among, glob};
 use crate::{Machine, Question, Reach};
 
 /// Each question costs the shim a system call or more.

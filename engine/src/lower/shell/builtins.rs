@@ -1,7 +1,7 @@
 //! The shell's own commands.
 
-use super::super::{Args, Command, Context, Taint, Value};
 use crate::bash::{self, unescape};
+use crate::lower::{Args, Command, Context, Taint, Value};
 
 impl Context<'_> {
     /// Says whether the command was one.

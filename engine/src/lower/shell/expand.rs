@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::super::{Context, Value, among, glob};
 use super::braces::{self, Atom};
 use super::state::Variable;
 use crate::bash::{self, Piece, Word};
+use crate::lower::{Context, Value, among, glob};
 
 /// The values that words have given so far.
 #[derive(Default)]

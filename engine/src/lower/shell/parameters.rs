@@ -1,8 +1,8 @@
 //! `${…}` and its operators.
 
-use super::super::glob::{self, SOME};
-use super::super::{Context, Value};
 use crate::bash::Parameter;
+use crate::lower::glob::{self, SOME};
+use crate::lower::{Context, Value};
 
 /// Patterns are tried at every offset, so they are applied only to short values.
 const MAX_MATCHED_BYTES: usize = 256;
@@ -57,6 +57,8 @@ impl Context<'_> {
             ("*", _) => Some(vec![Value::join(self.items("@")?.iter(), " ")]),
             (_, Some("*")) => Some(vec![Value::join(self.items(name)?.iter(), " ")]),
             (_, Some("0") | None) => match name.parse::<usize>() {
+                // A script checks for a missing argument in ways that are not followed, so it is not taken as empty.
+                Ok(position @ 1..) if self.script.is_some() && position > self.items("@")?.len() => None,
                 Ok(position @ 1..) => item("@", position - 1),
                 _ => self.lookup(name).map(|value| vec![value]),
             },

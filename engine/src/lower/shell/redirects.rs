@@ -1,7 +1,7 @@
 //! Where a command's input comes from and its output goes.
 
-use super::super::{Context, FileOp, Taint, Value};
 use crate::bash::{Piece, Redirect, Target, Word};
+use crate::lower::{Context, FileOp, Taint, Value};
 
 enum Sink {
     File(Value),

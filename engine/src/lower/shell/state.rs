@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::super::files::paths;
-use super::super::{Context, Place, Taint, Value, among};
+use crate::lower::files::paths;
+use crate::lower::{Context, Place, Taint, Value, among};
 use crate::{Reach, bash};
 
 #[derive(Clone, Debug, Default, PartialEq)]
