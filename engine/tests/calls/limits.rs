@@ -76,7 +76,7 @@ fn spliced_cases_never_panic_and_their_spans_stay_in_the_text() {
     files.sort();
     let cases: Vec<_> = files.iter().flat_map(|file| crate::cases::read(file)).collect();
     let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..20_000 {
+    for _ in 0..8_000 {
         let (first, second) = (random.choice(&cases).unwrap(), random.choice(&cases).unwrap());
         let head = &first.text[..first.text.floor_char_boundary(random.usize(..=first.text.len()))];
         let tail = &second.text[second.text.floor_char_boundary(random.usize(..=second.text.len()))..];

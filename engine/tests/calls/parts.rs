@@ -79,8 +79,15 @@ fn a_credential_file_is_never_asked_for() {
     facts.learn(Question::Text, "/home/dev/project/.env", "A=1");
     facts.learn(Question::Text, "/home/dev/project/setup.sh", "ls");
     facts.learn(Question::RealPath, "/home/dev/project/setup.sh", "/home/dev/project/.env");
+    facts.learn(Question::RealPath, "/home/dev/project/package.json", "/home/dev/project/.env");
+    facts.learn(Question::Text, "/home/dev/project/package.json", "A=1");
+    facts.learn(Question::RealPath, "/home/dev/.netrc", "/home/dev/dotfiles/logins");
+    facts.learn(Question::Text, "/home/dev/dotfiles/logins", "password x");
     let recorder = Recorder::new(&facts);
-    lower::parts(&Call::shell("source .env; sh < .env; ./.env; eval $(cat .env); sh setup.sh", PROJECT), &recorder);
+    lower::parts(
+        &Call::shell("source .env; sh < .env; ./.env; eval $(cat .env); sh setup.sh; npm test; . ~/.netrc", PROJECT),
+        &recorder,
+    );
     assert!(!recorder.into_sheet().answers.contains_key(&Question::Text));
 }
 

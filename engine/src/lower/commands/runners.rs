@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::{after_dashes, run_in, verb, wrappers};
-use crate::Question;
 use crate::lower::files::{credentials, paths};
 use crate::lower::{Args, Command, Context, Place, Value, among};
 
@@ -167,8 +166,7 @@ fn nearest_package(cx: &mut Context<'_>) -> Option<(String, Package)> {
     }
     for folder in credentials::ancestors(&cwd.path).take(8) {
         let path = format!("{folder}/package.json");
-        let written = cx.disk.written.get(&path).and_then(Value::known).map(str::to_owned);
-        if let Some(text) = written.or_else(|| cx.ask(Question::Text, &path)) {
+        if let Some(text) = cx.settings_text(&path) {
             cx.spend_bytes(text.len());
             return Some((path, serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?));
         }

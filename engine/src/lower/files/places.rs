@@ -63,12 +63,14 @@ pub struct Located {
     pub target: String,
     pub is_glob: bool,
     side: Side,
+    /// It was reached through a symlink that has a credential file's name.
+    behind_credential: bool,
 }
 
 impl Located {
     fn new(path: String, is_glob: bool, side: Side, owner: &str) -> Located {
         let target = if side == Side::Local { path.clone() } else { format!("{owner}:{path}") };
-        Located { lower: path.to_ascii_lowercase(), path, target, is_glob, side }
+        Located { lower: path.to_ascii_lowercase(), path, target, is_glob, side, behind_credential: false }
     }
 
     pub fn is_local(&self) -> bool {
@@ -87,7 +89,8 @@ impl Located {
     }
 
     pub fn is_credential(&self) -> bool {
-        self.side != Side::Container { fresh: true } && credentials::is_credential(&self.lower, self.is_glob)
+        self.behind_credential
+            || self.side != Side::Container { fresh: true } && credentials::is_credential(&self.lower, self.is_glob)
     }
 
     /// A shell runs it by itself later, when no hook is looking.
@@ -165,6 +168,17 @@ impl Context<'_> {
         self.spend(STEPS_PER_QUESTION).then(|| self.facts.ask(question, path)).flatten()
     }
 
+    /// The text of a file that a program looks for by itself, unless it leads to a credential file.
+    pub(in crate::lower) fn settings_text(&mut self, path: &str) -> Option<String> {
+        let file = Located::new(path.into(), false, Side::Local, "");
+        let file = self.follow_links(&file, true).unwrap_or(file);
+        match self.disk.written.get(&file.path).and_then(Value::known) {
+            _ if file.is_credential() => None,
+            Some(text) => Some(text.into()),
+            None => self.ask(Question::Text, &file.path),
+        }
+    }
+
     /// Where the file really is, if that is somewhere else.
     pub(super) fn follow_links(&mut self, file: &Located, follows_last: bool) -> Option<Located> {
         if !file.is_local() || file.path.starts_with(UNKNOWN) {
@@ -180,6 +194,7 @@ impl Context<'_> {
             None => (known, self.ask(Question::RealPath, known)?),
         };
         let real = paths::normalise(&format!("{target}{}", file.path.get(link.len()..)?), "/", self.disk.windows);
-        (real != file.path).then(|| Located::new(real, file.is_glob, Side::Local, ""))
+        let real = Some(Located::new(real, file.is_glob, Side::Local, "")).filter(|real| real.path != file.path)?;
+        Some(Located { behind_credential: file.is_credential(), ..real })
     }
 }
