@@ -37,7 +37,8 @@ pub fn enrol(home: &Home, connection: Connection, token: Option<&str>, name: Opt
                 return Ok(kept);
             }
             Err(error) if is_unknown_device(&error) => println!("The server no longer accepts this device's token."),
-            Err(error) => return Err(error),
+            Err(error) if error.is::<Failure>() => return Err(error),
+            Err(error) => bail!("{error:#}. If its key was replaced, run `byleave uninstall` and install again"),
         }
     }
     let introduction = Introduction { name: name.map_or_else(host_name, str::to_owned), platform: platform() };

@@ -60,7 +60,7 @@ pub fn uninstall(options: &uninstall::Options) -> Result<ExitCode> {
     pieces.iter().try_for_each(|piece| ledger.undo(piece).map(drop))?;
     ledger.delete();
     // Only Byleave's own files go: the folder may hold a server too.
-    fs::remove_file(&shim.path).with_context(|| format!("cannot delete {}", shim.path))?;
+    disk::remove_program(Path::new(&shim.path))?;
     fs::remove_dir(folder.join("bin")).and_then(|()| fs::remove_dir(&folder)).ok();
     println!("The roll-out is removed. Each user should now run `byleave install` or `byleave uninstall`.");
     Ok(ExitCode::SUCCESS)
@@ -95,7 +95,7 @@ fn program_for(wanted: &str, connection: &Connection) -> Result<Vec<u8>> {
         return own_bytes();
     }
     let client = Client::new(connection, None)?;
-    let digest = String::from_utf8(client.download(&format!("{}.sha256", update::download_path(wanted)))?)?;
+    let digest = String::from_utf8(update::fetch(&client, wanted, ".sha256")?)?;
     update::download(&client, wanted, digest.split_whitespace().next().unwrap_or_default())
 }
 

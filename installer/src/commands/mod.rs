@@ -28,7 +28,7 @@ pub enum Command {
     ///
     /// Run it in a project to check that project's settings too. It exits with 1 when an agent is unprotected.
     Doctor(doctor::Options),
-    /// Replace this program with the server's build, after checking its signature
+    /// Replace the installed shim with the server's build, after checking its signature
     ///
     /// The signature must be by the key that was pinned at enrolment, or by a successor that this key named. The
     /// agents' hook entries are not touched.

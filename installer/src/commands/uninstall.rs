@@ -10,8 +10,8 @@ use byleave_engine::wire::paths;
 use super::terminal::Consent;
 use super::{enrol, lock, managed};
 use crate::device::{Home, Settings, Spool};
-use crate::edit::Piece;
 use crate::edit::ledger::Ledger;
+use crate::edit::{Piece, disk};
 use crate::site::Site;
 
 #[derive(clap::Args)]
@@ -57,11 +57,7 @@ pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
         _ => println!("The device is revoked."),
     }
     drop(lock);
-    // Windows lets a running program be moved, but not deleted.
-    if cfg!(windows) {
-        let aside = std::env::temp_dir().join(format!("byleave-{}.old", std::process::id()));
-        fs::rename(Home::of_user(&home.user).binary(), aside).ok();
-    }
+    disk::remove_program(&Home::of_user(&home.user).binary())?;
     fs::remove_dir_all(&home.folder).with_context(|| format!("cannot delete {}", home.folder.display()))?;
     println!("Byleave is removed. Restart any agent that is running, since it still has the hooks loaded.");
     Ok(ExitCode::SUCCESS)

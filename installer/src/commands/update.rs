@@ -1,18 +1,19 @@
 //! `byleave update`.
 
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use byleave_engine::wire::{Release, Signed, paths};
 
 use super::check_starts;
-use crate::device::{Client, Connection, Home, Pinned, Settings, platform, verify};
+use crate::device::{Client, Connection, Failure, Home, Pinned, Settings, platform, verify};
 use crate::edit::disk::{self, Readers};
 
 pub fn run(home: &Home) -> Result<ExitCode> {
     let (connection, key) = source(home)?;
     let client = Client::new(&connection, None)?;
-    let signed: Signed = client.get(&format!("{}.json", download_path(&platform())))?;
+    let signed: Signed = serde_json::from_slice(&fetch(&client, &platform(), ".json")?)?;
     let successions: Vec<Signed> = client.get(paths::KEYS)?;
     let release: Release = verify(&signed, &key, &successions).context("nothing was changed")?;
     ensure!(release.platform == platform(), "the server offered a build for {}; nothing was changed", release.platform);
@@ -36,12 +37,19 @@ fn source(home: &Home) -> Result<(Connection, String)> {
     Ok((settings.connection, settings.enrolment.public_key))
 }
 
-pub fn download_path(platform: &str) -> String {
-    format!("{}/{platform}/byleave", paths::DOWNLOADS)
+/// The file beside `platform`'s shim whose name has this ending.
+pub fn fetch(client: &Client, platform: &str, ending: &str) -> Result<Vec<u8>> {
+    match client.within(Duration::from_secs(600)).download(&format!("{}/{platform}/byleave{ending}", paths::DOWNLOADS))
+    {
+        Err(Failure::Refused { status: 404, .. }) => {
+            bail!("the server has no shim for {platform}; its operator can put one at downloads/{platform}/byleave")
+        }
+        fetched => Ok(fetched?),
+    }
 }
 
 pub fn download(client: &Client, platform: &str, sha256: &str) -> Result<Vec<u8>> {
-    let bytes = client.within(std::time::Duration::from_secs(600)).download(&download_path(platform))?;
+    let bytes = fetch(client, platform, "")?;
     ensure!(disk::sha256(&bytes) == sha256, "the download does not match its SHA-256; nothing was changed");
     Ok(bytes)
 }

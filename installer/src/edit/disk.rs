@@ -95,6 +95,15 @@ pub fn replace_program(path: &Path, bytes: &[u8], readers: Readers, check: impl 
     staged.persist(path).with_context(|| format!("cannot write {}", path.display()))
 }
 
+pub fn remove_program(path: &Path) -> Result<()> {
+    let aside = || std::env::temp_dir().join(format!("byleave-{}.old", std::process::id()));
+    // Windows lets a running program be moved, but not deleted.
+    match if cfg!(windows) { fs::rename(path, aside()) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot delete {}", path.display())),
+    }
+}
+
 fn stage(target: &Path, bytes: &[u8], readers: Readers) -> Result<TempPath> {
     create_folders_above(target, readers)?;
     let write = || -> io::Result<TempPath> {
