@@ -31,6 +31,8 @@ enum Command {
     Audit(crate::audit::Command),
     #[command(flatten)]
     Operations(crate::operations::Command),
+    /// Serve a throwaway organization with sample people and calls
+    Demo,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -53,6 +55,7 @@ pub async fn run() -> anyhow::Result<()> {
         }
         Some(Command::Audit(command)) => crate::audit::run(command, settings).await,
         Some(Command::Operations(command)) => crate::operations::run(command, settings).await,
+        Some(Command::Demo) => crate::demo::run(settings).await,
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "byleave-server", &mut io::stdout());
             Ok(())

@@ -78,6 +78,10 @@ pub struct Settings {
     /// How log lines are written to stderr
     #[arg(long, global = true, env = "BYLEAVE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
     pub log_format: LogFormat,
+
+    /// Marks every page as holding sample data
+    #[arg(skip)]
+    pub demo: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

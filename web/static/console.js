@@ -44,7 +44,8 @@ function inUse(region) {
  */
 async function refresh() {
   const regions = all("[data-live]");
-  if (regions.length === 0 || document.hidden) return;
+  // The count in the navigation is not worth fetching a whole page for.
+  if (!document.querySelector("main [data-live]") || document.hidden) return;
   const response = await fetch(location.href, { redirect: "manual", headers: { "byleave-live": "1" } });
   if (!response.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -125,5 +126,4 @@ document.addEventListener("change", ({ target }) => {
 });
 
 enhance(document);
-for (const tab of all(".tabs [aria-current]")) tab.parentElement?.scrollTo({ left: tab.offsetLeft - 120 });
 stayLive();

@@ -5,7 +5,7 @@
 
 pub mod links;
 mod login;
-mod password;
+pub mod password;
 mod profile;
 mod reset;
 mod setup;

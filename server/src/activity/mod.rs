@@ -17,13 +17,9 @@ pub use item::{Item, gist};
 pub use pages::pages;
 pub use reader::Reader;
 
-/// The only member whose events the actor may see, unless they may see everyone's.
-pub fn confined_to(actor: &Actor) -> Option<&str> {
-    (!actor.can(Permission::Audit)).then_some(&actor.member.id)
-}
-
 /// Another member's event is as missing to a developer as another organization's.
 pub async fn find(actor: &Actor, seq: i64) -> Result<Event> {
-    let is_visible = |event: &Event| confined_to(actor).is_none_or(|own| event.member.as_deref() == Some(own));
+    let is_visible =
+        |event: &Event| actor.own_unless(Permission::Audit).is_none_or(|own| event.member.as_deref() == Some(own));
     actor.tenant.event(seq).await?.filter(is_visible).ok_or_else(Error::not_found)
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::search::{Search, USUAL_DAYS};
 use super::wrong_block::{self, Complaint};
-use super::{confined_to, export, find};
+use super::{export, find};
 use crate::access::{Can, Permission, can};
 use crate::app::App;
 use crate::error::{Error, Result};
@@ -55,7 +55,7 @@ async fn list(
         cursor.list(actor.tenant.events(&filter, cursor.rows() as usize).await?, |event| event.seq.to_string());
     // A text search reads its whole window, which is too much to repeat every few seconds.
     let is_live = cursor.cursor.is_none() && filter.text.is_none();
-    Ok(Html(Activity { page, search, events, sees_all: confined_to(&actor).is_none(), is_filtered, is_live }))
+    Ok(Html(Activity { page, search, events, sees_all: actor.can(Permission::Audit), is_filtered, is_live }))
 }
 
 #[derive(Template)]

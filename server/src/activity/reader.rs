@@ -1,13 +1,17 @@
 //! Goes through any number of events, oldest first, in constant memory.
 
 use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::error::{Error, Result};
 use crate::events::{Event, Filter};
 use crate::store::Tenant;
 
-const PAGE: usize = 1000;
+const PAGE: usize = 500;
+
+/// However many exports and replays are running, most database connections stay free for calls and pages.
+static READING: Semaphore = Semaphore::const_new(2);
 
 /// Ends where the log ended when it began.
 pub struct Reader {
@@ -30,7 +34,10 @@ impl Reader {
     /// Decoding a page takes milliseconds, which the threads that answer calls cannot spare.
     fn read_ahead(&mut self) {
         let (tenant, filter, runtime) = (self.tenant.clone(), self.filter.clone(), Handle::current());
-        self.ahead = Some(spawn_blocking(move || runtime.block_on(tenant.events(&filter, PAGE))));
+        self.ahead = Some(tokio::spawn(async move {
+            let _turn = READING.acquire().await.map_err(Error::internal)?;
+            spawn_blocking(move || runtime.block_on(tenant.events(&filter, PAGE))).await.map_err(Error::internal)?
+        }));
     }
 
     pub async fn next(&mut self) -> Result<Option<Vec<Event>>> {

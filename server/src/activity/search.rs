@@ -4,8 +4,7 @@ use byleave_engine::{Agent, Decision};
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
 
-use super::confined_to;
-use crate::access::Actor;
+use crate::access::{Actor, Permission};
 use crate::clock::{DAY, now_ms};
 use crate::error::{Error, Result};
 use crate::events::{Filter, Kind};
@@ -69,11 +68,13 @@ impl Search {
     }
 
     async fn member_id(&self, actor: &Actor) -> Result<Option<String>> {
-        let Some(asked) = given(&self.member.to_lowercase()) else { return Ok(confined_to(actor).map(Into::into)) };
+        let Some(asked) = given(&self.member.to_lowercase()) else {
+            return Ok(actor.own_unless(Permission::Audit).map(Into::into));
+        };
         if asked == actor.member.email || asked == actor.member.id {
             return Ok(Some(actor.member.id.clone()));
         }
-        actor.require(crate::access::Permission::Audit)?;
+        actor.require(Permission::Audit)?;
         let members = actor.tenant.members().await?;
         // The log outlives a member, whose id still finds their events.
         Ok(Some(members.into_iter().find(|member| member.email == asked).map_or(asked, |member| member.id)))

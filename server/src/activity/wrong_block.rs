@@ -8,7 +8,7 @@ use crate::access::{Actor, Permission};
 use crate::app::App;
 use crate::clock::{HOUR, now_ms};
 use crate::error::{Error, Result};
-use crate::events::{Event, Kind, NewEvent, record_change};
+use crate::events::{Event, Kind, NewEvent};
 use crate::mail::{self, Mail};
 use crate::store::wrong_blocks::WrongBlock;
 
@@ -60,7 +60,7 @@ pub async fn report(app: &App, actor: &Actor, seq: i64, complaint: Complaint) ->
             .await?;
         }
     }
-    let text = format!("Reported event {seq} as a wrong block by {}.", report.rule);
+    let text = format!("Reported event {seq} as a wrong block by {}", report.rule);
     tx.append(vec![NewEvent::by(Kind::Notice, by, "block.reported", &text)]).await?;
     tx.commit().await?;
     Ok(report)
@@ -71,7 +71,5 @@ pub async fn dismiss(actor: &Actor, seq: i64) -> Result<()> {
     if !tx.dismiss_wrong_block(seq, &actor.member.email).await? {
         return Err(Error::not_found());
     }
-    record_change(&mut tx, &actor.member.email, "block.reviewed", &format!("Closed the report on event {seq}."))
-        .await?;
-    tx.commit().await
+    actor.commit(tx, "block.reviewed", &format!("Closed the report on event {seq}")).await
 }

@@ -13,10 +13,10 @@ use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::access::{Can, can};
-use crate::activity::confined_to;
+use crate::access::{Can, Permission, can};
 use crate::app::App;
 use crate::clock::{DAY, now_ms};
+use crate::devices::DeviceStatus;
 use crate::error::Result;
 use crate::events::{Event, Filter, Kind};
 use crate::page::{Html, Page};
@@ -56,7 +56,9 @@ struct Organization {
     /// No agent has made a call yet.
     is_new: bool,
     in_shadow: bool,
-    install_url: String,
+    install_line: String,
+    /// Those in use, the worst off first.
+    devices: Vec<DeviceStatus>,
     alerts: Vec<Event>,
     wrong_blocks: Vec<WrongBlock>,
 }
@@ -68,6 +70,17 @@ impl Organization {
 
     fn interventions(&self) -> Columns<'_> {
         Columns::new("Interventions", &self.summary.periods, INTERVENTIONS)
+    }
+
+    /// The devices of each health, with their share of all in percent.
+    fn health(&self) -> impl Iterator<Item = (&[DeviceStatus], usize)> {
+        self.devices
+            .chunk_by(|a, b| a.health == b.health)
+            .map(|alike| (alike, (100 * alike.len()).div_ceil(self.devices.len())))
+    }
+
+    fn needing_attention(&self) -> impl Iterator<Item = &DeviceStatus> {
+        self.devices.iter().take(LISTED).filter(|device| device.health.needs_attention())
     }
 
     fn totals(&self) -> [(&'static str, &'static str, i64); 3] {
@@ -85,7 +98,7 @@ impl Organization {
 #[template(path = "overview/own.html")]
 struct Own {
     page: Page,
-    install_url: String,
+    install_line: String,
     latest: Vec<Event>,
 }
 
@@ -95,14 +108,21 @@ async fn show(
     actor: Can<can::Read>,
     Query(window): Query<Window>,
 ) -> Result<Response> {
-    let (tenant, install_url) = (&actor.tenant, app.public_url.clone());
-    let calls = Filter { kind: Some(Kind::Call), member: confined_to(&actor).map(Into::into), ..Filter::default() };
+    let (tenant, install_line) = (&actor.tenant, crate::downloads::install_line(&app.public_url));
+    let calls = Filter {
+        kind: Some(Kind::Call),
+        member: actor.own_unless(Permission::Audit).map(Into::into),
+        ..Filter::default()
+    };
     if calls.member.is_some() {
-        return Ok(Html(Own { page, install_url, latest: tenant.events(&calls, 10).await? }).into_response());
+        return Ok(Html(Own { page, install_line, latest: tenant.events(&calls, 10).await? }).into_response());
     }
     let days = window.days.unwrap_or(7);
     let summary = Summary::of(tenant, days).await?;
     let alerts = Filter { kind: Some(Kind::Alert), since: Some(now_ms() - days * DAY), ..Filter::default() };
+    let mut devices = crate::devices::statuses(&actor, "", i64::MAX).await?;
+    devices.retain(|device| !device.health.has_ended());
+    devices.sort_by_key(|device| device.health);
     let overview = Organization {
         is_new: tenant.events(&calls, 1).await?.is_empty(),
         in_shadow: crate::policy::current(&app, tenant).await?.policy.shadow(),
@@ -111,7 +131,8 @@ async fn show(
         page,
         days,
         summary,
-        install_url,
+        devices,
+        install_line,
     };
     Ok(Html(overview).into_response())
 }

@@ -10,13 +10,13 @@ use crate::clock::{DAY, HOUR, MINUTE, now_ms};
 use crate::error::{Error, Result};
 use crate::store::Tenant;
 
-const TOP_RULES: usize = 6;
+const TOP_RULES: usize = 5;
 /// The upper ends of the groups that approvals are counted in. An agent waits 25 seconds by default.
 const WAITS: [(i64, &str); 5] = [
     (25_000, "Under 25 seconds"),
-    (MINUTE, "Under a minute"),
-    (5 * MINUTE, "Under 5 minutes"),
-    (15 * MINUTE, "Under 15 minutes"),
+    (MINUTE, "25 seconds to a minute"),
+    (5 * MINUTE, "1 to 5 minutes"),
+    (15 * MINUTE, "5 to 15 minutes"),
     (i64::MAX, "Longer"),
 ];
 

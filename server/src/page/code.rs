@@ -16,6 +16,15 @@ pub fn marked(text: &str, span: Option<Span>) -> HtmlSafeOutput<String> {
     })
 }
 
+/// A message, with what it has between backticks shown as code.
+pub fn prose(message: &str) -> HtmlSafeOutput<String> {
+    let pieces: Vec<_> = message.split('`').map(markup).collect();
+    HtmlSafeOutput(match pieces.len() % 2 {
+        0 => pieces.join("`"),
+        _ => pieces.chunks(2).map(|pair| pair.join("<code>")).collect::<Vec<_>>().join("</code>"),
+    })
+}
+
 /// The start of a text, on one line, for lists.
 pub fn excerpt(text: &str) -> String {
     visible::line(&visible::shortened(text.trim(), 200).replace('\n', " ↵ ")).into_owned()

@@ -70,7 +70,7 @@ impl FromRequestParts<App> for Page {
             other_organizations: others.map(|other| (other.org.clone(), other.org_name.clone())).collect(),
             pending: actor.tenant.pending_approvals_count(crate::approvals::limited_to(&actor)).await?,
             flash: flash::read(&parts.headers),
-            demo: false,
+            demo: app.settings.demo,
             actor,
         })
     }

@@ -11,7 +11,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 
 pub use assets::{asset, routes};
-pub use code::{excerpt, marked};
+pub use code::{excerpt, marked, prose};
 pub use context::Page;
 pub use flash::{clear_flash, done};
 pub use time::{ago, duration, exact, timestamp};

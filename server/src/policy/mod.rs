@@ -136,7 +136,7 @@ pub async fn start_in_shadow(tx: &mut Tx, by: &str) -> Result<()> {
 
 async fn add_version(tx: &mut Tx, author: &str, document: Document, note: &str) -> Result<()> {
     tx.add_policy(&document, author, note).await?;
-    let why = if note.is_empty() { ".".into() } else { format!(": {note}") };
+    let why = if note.is_empty() { String::new() } else { format!(": {note}") };
     record_change(tx, author, "policy.published", &format!("Published version {} of the policy{why}", document.version))
         .await
 }

@@ -1,6 +1,8 @@
 //! The policy, activity and overview pages, and the browser tests.
 
 mod activity;
+mod browser;
+mod pages;
 mod policy;
 
 use byleave_tests::{Client, shell_event};

@@ -6,9 +6,9 @@ use askama::Template;
 use axum::Form;
 use axum::body::{Body, Bytes};
 use axum::extract::Query;
+use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use byleave_engine::policy::Policy;
 use serde::Deserialize;
 
@@ -98,13 +98,10 @@ pub async fn save(
         let before = id.as_ref().map(|id| rule_keys(&document.text, id)).transpose()?.unwrap_or_default();
         space.edit(&document, Edit::Rule { id, keys: rule_form::changes(&before, &typed) }).await
     };
-    Ok(match saving.await {
-        Ok(()) => page::done("/policy/rules", "The rule is saved in your draft."),
-        Err(error) => {
-            (error.status, Html(RuleForm { page, editing, base, typed, problem: Some(error.message.into()) }))
-                .into_response()
-        }
-    })
+    match saving.await {
+        Ok(()) => Ok(page::done("/policy/rules", "The rule is saved in your draft.")),
+        Err(error) => error.in_form(|problem| RuleForm { page, editing, base, typed, problem }),
+    }
 }
 
 #[derive(Deserialize)]
@@ -123,11 +120,10 @@ pub async fn import(page: Page, space: Workspace, headers: HeaderMap, body: Byte
         return Ok(page::done("/policy/rules", "The file's rules are added to your draft."));
     };
     let Html(rules) = list(page, space).await?;
-    Ok((
-        StatusCode::BAD_REQUEST,
-        Html(Rules { problem: Some(format!("Nothing was imported. {}", page::sentence(&error.message))), ..rules }),
-    )
-        .into_response())
+    error.in_form(|why| Rules {
+        problem: why.map(|why| format!("Nothing was imported. {}", page::sentence(&why))),
+        ..rules
+    })
 }
 
 async fn uploaded(headers: &HeaderMap, body: Bytes) -> Result<String> {

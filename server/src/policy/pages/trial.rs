@@ -23,6 +23,13 @@ pub struct Try {
     problem: Option<String>,
 }
 
+impl Try {
+    fn has_setting(&self) -> bool {
+        let Question { member, agent, repository, branch, .. } = &self.question;
+        [member, repository, branch].iter().any(|given| !given.is_empty()) || !matches!(agent.as_str(), "" | "codex")
+    }
+}
+
 pub async fn show(page: Page, space: Workspace, Query(question): Query<Question>) -> Result<Html<Try>> {
     answer(page, space, question).await
 }
