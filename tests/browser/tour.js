@@ -6,11 +6,12 @@ import { browse, given, inspect, signIn } from "./browser.js";
 /** Pages that differ only in an id or a query are of one kind. */
 const kind = (url) => new URL(url, given.url).pathname.replace(/\/(\d+|[a-z]+_\w+|[\w.-]{30,})(?=\/|$)/g, "/one");
 
+const faults = [];
+
 async function visit(page, url) {
-  const response = await page.goto(url);
-  assert.ok(response.status() < 500, `${url} answers ${response.status()}`);
-  await inspect(page, `${given.name}${kind(url).replaceAll("/", "-")}`);
-  return response.status();
+  const status = (await page.goto(url)).status();
+  if (status !== 200 && url !== "/nowhere") faults.push(`${url} answers ${status}`);
+  await inspect(page, `${given.name}${kind(url).replaceAll("/", "-")}`).catch((error) => faults.push(error.message));
 }
 
 await browse(async (page) => {
@@ -18,9 +19,11 @@ await browse(async (page) => {
   await signIn(page, given.email, given.password);
   const queue = new Map(["/", ...given.unlinked].map((url) => [kind(url), url]));
   for (const url of queue.values()) {
-    assert.equal(await visit(page, url), 200, url);
-    const links = await page.locator("a[href^='/']:not([download])").evaluateAll((all) => all.map((a) => a.href));
+    if (!(await page.request.head(url)).headers()["content-type"].startsWith("text/html")) continue;
+    await visit(page, url);
+    const links = await page.locator("a[href^='/']").evaluateAll((all) => all.map((a) => a.href));
     for (const link of links) if (!queue.has(kind(link))) queue.set(kind(link), link);
   }
-  assert.deepEqual(given.expected.filter((path) => !queue.has(path)), [], "pages that no link leads to");
+  faults.push(...given.expected.filter((path) => !queue.has(path)).map((path) => `no link leads to ${path}`));
 });
+assert.ok(faults.length === 0, faults.join("\n"));

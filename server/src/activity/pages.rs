@@ -118,7 +118,8 @@ async fn one(page: Page, actor: Can<can::Read>, Path(seq): Path<i64>, Query(whos
     }
     let event = find(&actor, seq).await?;
     let (can_report, can_edit) = (wrong_block::can_report(&actor, &event), actor.can(Permission::EditPolicy));
-    let can_erase = actor.can(Permission::Own) && !event.erased && event.action.as_deref() != Some(crate::audit::ERASURE);
+    let can_erase =
+        actor.can(Permission::Own) && !event.erased && event.action.as_deref() != Some(crate::audit::ERASURE);
     Ok(Html(OneEvent { page, can_erase, reported: actor.tenant.wrong_block(seq).await?, event, can_report, can_edit })
         .into_response())
 }

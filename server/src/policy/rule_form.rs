@@ -82,7 +82,7 @@ pub const SECTIONS: &[Section] = &[
         field("repositories", "Repositories", Kind::List, "Such as github.com/acme/shop."),
         field("branches", "Branches", Kind::List, "Such as main, release/*."),
         field("agents", "Agents", Kind::List, "codex, claude, gemini, copilot or opencode."),
-        field("expires", "Until", Kind::Code, "A date in UTC, as YYYY-MM-DD."),
+        field("expires", "Until", Kind::Code, "A last day in UTC, as YYYY-MM-DD, or an exact time."),
         field("subagent", "When a subagent calls", ONLY_OR_NEVER, ""),
         field("ci", "When the device is a CI job", ONLY_OR_NEVER, ""),
     ] },

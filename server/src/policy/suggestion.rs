@@ -42,7 +42,7 @@ pub fn rule(event: &Event, allow_days: Option<u16>) -> Result<RuleKeys> {
     keys.insert("decision".into(), "allow".into());
     keys.insert("reason".into(), format!("An exception made from event {}.", event.seq).into());
     keys.insert(scope.into(), json!([here]));
-    keys.insert("expires".into(), until.strftime("%Y-%m-%d").to_string().into());
+    keys.insert("expires".into(), until.strftime("%Y-%m-%dT%H:%M:00Z").to_string().into());
     if !overrides.is_empty() {
         keys.insert("overrides".into(), json!(overrides));
     }

@@ -119,6 +119,7 @@ impl Tx {
             query!("DELETE FROM event_counts WHERE org = $1 AND hour < $2", before - HOUR),
             query!("DELETE FROM approvals WHERE org = $1 AND created_at < $2 AND expires_at < $3", before, now_ms()),
             query!("DELETE FROM outbox WHERE org = $1 AND created_at < $2 AND due_at IS NULL", before),
+            query!("DELETE FROM wrong_blocks WHERE org = $1 AND seq < (SELECT MIN(seq) FROM events WHERE org = $1)"),
             query!("DELETE FROM policy_replays WHERE org = $1 AND updated_at < $2", before),
         ] {
             query.run(&mut *self).await?;

@@ -6,13 +6,14 @@ use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
+use byleave_tests::stub::{Reply, Stub};
 use byleave_tests::{CodexMode, Machine, PASSWORD, Process, Server, Step, browse, eventually, shell_event};
 use serde_json::{Value, json};
 
 use super::ask;
 
 const MARKUP: &str = "<marquee>x</marquee>";
-const SECTIONS: [&str; 13] = [
+const SECTIONS: [&str; 17] = [
     "/approvals",
     "/activity",
     "/policy",
@@ -24,8 +25,12 @@ const SECTIONS: [&str; 13] = [
     "/policy/versions",
     "/devices",
     "/members",
+    "/teams",
     "/settings/account",
+    "/settings/organization",
     "/settings/mail",
+    "/settings/webhooks",
+    "/settings/data",
 ];
 
 fn word_after(text: &str, words: &str) -> String {
@@ -110,7 +115,7 @@ fn every_page_is_sound_when_empty() {
 
 #[test]
 fn every_page_is_sound_when_full_of_markup_and_long_names() {
-    let server = Server::builder().with_mail().start();
+    let server = Server::builder().with_mail().set("BYLEAVE_PRIVATE_NETWORKS", "127.0.0.1").start();
     let org = server.org("acme");
     let name = format!("{MARKUP}{}", "W".repeat(40));
     org.api.json("PATCH", "/api/v1/organization", &json!({"name": name})).success();
@@ -118,6 +123,8 @@ fn every_page_is_sound_when_full_of_markup_and_long_names() {
         (org.owner(), org.join("a.very.long.address.of.a.developer.in.the.platform.team", "developer"));
     developer.browser.form("/settings/account", &[("name", &name)]).expect(303);
     org.team("platform", &[&developer]);
+    let receiver = Stub::start(|_| Reply { status: 500, content_type: "text/html", body: MARKUP.into() });
+    org.api.post("/api/v1/webhooks", &json!({"url": receiver.url})).success();
     owner.token(&[("scopes", "read")]);
     let rule = format!("id = 'deploys'\ndecision = 'hold'\nreason = '{name}'\nprefix = ['make', 'deploy']");
     let policy = format!("# {name}\n[guards]\npackage-publish = 'shadow'\n\n[[rule]]\n{rule}\n");

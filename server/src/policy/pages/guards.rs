@@ -34,7 +34,7 @@ const SWITCHES: [Switch; 3] = [
     Switch {
         key: "shadow",
         title: "Enforcement",
-        meaning: "Shadow mode records what would be stopped, and stops nothing.",
+        meaning: "Shadow mode records what would be stopped, and enforces only locked rules.",
         choices: &[("false", "Enforce", "good"), ("true", "Shadow", "warn")],
     },
     Switch {
