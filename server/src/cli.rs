@@ -3,6 +3,9 @@
 use std::io;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use crate::app::App;
 use crate::http;
@@ -40,9 +43,11 @@ enum Command {
 pub async fn run() -> anyhow::Result<()> {
     let Cli { command, settings } = Cli::parse();
     let logs = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(settings.log_level).with_target(false);
+    // Libraries' finer lines quote paths, which hold tokens.
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::TRACE).with_default(Level::WARN);
     match settings.log_format {
-        LogFormat::Text => logs.init(),
-        LogFormat::Json => logs.json().flatten_event(true).init(),
+        LogFormat::Text => logs.finish().with(ours).init(),
+        LogFormat::Json => logs.json().flatten_event(true).finish().with(ours).init(),
     }
     // This fails only if a provider is already installed.
     let _ = rustls::crypto::ring::default_provider().install_default();

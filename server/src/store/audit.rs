@@ -111,11 +111,12 @@ impl Tx {
 
     /// Removes what was made from events before the time `before`.
     pub async fn remove_derived(&mut self, before: i64) -> Result<()> {
-        let blocks = "DELETE FROM event_blocks WHERE org = $1 AND block < COALESCE(
-                          (SELECT MIN(seq) - 1 FROM events WHERE org = $1), (SELECT seq FROM event_heads WHERE org = $1)
-                      ) / $2";
+        let first =
+            "SELECT COALESCE((SELECT MIN(seq) - 1 FROM events WHERE org = $1), seq) FROM event_heads WHERE org = $1";
+        let block = query!(first).scalar::<i64>(&mut *self).await? / BLOCK;
         for query in [
-            query!(blocks, BLOCK),
+            query!("DELETE FROM event_blocks WHERE org = $1 AND block < $2", block),
+            query!("DELETE FROM event_sketches WHERE org = $1 AND block < $2", block),
             query!("DELETE FROM event_counts WHERE org = $1 AND hour < $2", before - HOUR),
             query!("DELETE FROM approvals WHERE org = $1 AND created_at < $2 AND expires_at < $3", before, now_ms()),
             query!("DELETE FROM outbox WHERE org = $1 AND created_at < $2 AND due_at IS NULL", before),
@@ -129,6 +130,9 @@ impl Tx {
 
     /// False if it already was.
     pub async fn erase_entry(&mut self, entry: &Entry) -> Result<bool> {
+        query!("DELETE FROM event_sketches WHERE org = $1 AND block = $2", (entry.seq - 1) / BLOCK)
+            .run(&mut *self)
+            .await?;
         query!("DELETE FROM wrong_blocks WHERE org = $1 AND seq = $2", entry.seq).run(&mut *self).await?;
         let sql =
             "UPDATE events SET text = '', detail = '', erased = $3 WHERE org = $1 AND seq = $2 AND erased IS NULL";
