@@ -74,6 +74,15 @@ impl Relay {
         })
     }
 
+    /// Gives each connection to the next of `targets` that accepts it.
+    pub fn balancer(targets: Vec<String>) -> Relay {
+        let turn = AtomicUsize::new(0);
+        Relay::start(Duration::ZERO, move |_| {
+            let in_turn = targets.iter().cycle().skip(turn.fetch_add(1, Ordering::SeqCst)).take(targets.len());
+            in_turn.flat_map(TcpStream::connect).next().ok_or(io::ErrorKind::ConnectionRefused.into())
+        })
+    }
+
     pub fn connections(&self) -> usize {
         self.connections.load(Ordering::SeqCst)
     }

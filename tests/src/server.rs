@@ -203,6 +203,7 @@ impl Drop for Server {
 }
 
 /// An organization, as `org create` describes it.
+#[derive(Clone)]
 pub struct Org {
     pub id: String,
     pub url: String,
