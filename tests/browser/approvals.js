@@ -67,7 +67,7 @@ await browse(async (page, open) => {
 
   await page.goto(statusPage(await call("ship v3")));
   await page.getByLabel("Or say no").fill("Not <marquee> tonight");
-  await press(page, "Deny and freeze run");
+  await press(page, "Deny and freeze");
   assert.match((await call("ls")).reason, /frozen/);
   await inspect(page, "approval-denied");
   await press(page, "Unfreeze the run");

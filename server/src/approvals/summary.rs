@@ -5,17 +5,16 @@ use byleave_engine::{Decision, Part, Record, Span, Standing, visible};
 use super::Approval;
 use crate::page::{duration, excerpt};
 
-const MOST_RISKS: usize = 10;
-const MOST_EFFECTS: usize = 6;
 const SUBJECT_CHARS: usize = 70;
 
 /// A part of the call that a rule holds.
 pub struct Risk {
+    /// Empty if it is that of the risk before, as for two lines of one script.
     pub text: String,
     /// For a part that the call's own text does not show: what it really runs, and the script that this comes from.
     pub runs: Option<String>,
     pub script: Option<String>,
-    /// Each one in plain words, and its target.
+    /// In plain words and with its target, each one that the headline does not give.
     pub effects: Vec<(&'static str, String)>,
 }
 
@@ -25,7 +24,9 @@ impl Risk {
         let words = part.argv.join(" ");
         let text = text.unwrap_or(if words.is_empty() { &record.text } else { &words }).trim().to_owned();
         let written = part.argv.iter().all(|word| text.contains(word));
-        let effects = part.effects.iter().take(MOST_EFFECTS);
+        let headline = record.headline();
+        let effects =
+            part.effects.iter().filter(|effect| headline != format!("{}: {}", effect.kind.words(), effect.target));
         Risk {
             runs: (!written).then_some(words),
             script: part.script.as_deref().map(|script| visible::line(script).into_owned()),
@@ -44,7 +45,12 @@ impl Approval {
             matches.any(|m| m.part == index && m.decision == Decision::Hold && m.standing == Standing::InForce)
         };
         let parts = record.parts.iter().enumerate().filter(|(index, _)| held(*index));
-        let risks: Vec<_> = parts.take(MOST_RISKS).map(|(_, part)| Risk::of(record, part)).collect();
+        let mut risks: Vec<_> = parts.map(|(_, part)| Risk::of(record, part)).collect();
+        for index in (1..risks.len()).rev() {
+            if risks[index].text == risks[index - 1].text {
+                risks[index].text.clear();
+            }
+        }
         if risks.is_empty() { vec![Risk::of(record, &Part::default())] } else { risks }
     }
 

@@ -137,6 +137,18 @@ fn page_and_mail_lead_with_the_risky_line_and_show_what_came_before() {
 }
 
 #[test]
+fn every_held_line_of_a_script_is_shown() {
+    let shop = Shop::with_mail("");
+    let script =
+        json!({"text": {"/home/dev/project/deploy.sh": "#!/bin/sh\nship cargo\necho done\ntidy-up harbour\n"}});
+    let approval = shop.hold(&changed(&question("./deploy.sh"), "/facts/answers", script));
+    let mail = requests(&shop.server).pop().unwrap();
+    for shown in [mail.text, mail.html, shop.approver.browser.get(&format!("/approvals/{approval}")).text] {
+        assert_holds(&shown, &["./deploy.sh", "ship cargo", "tidy-up harbour"]);
+    }
+}
+
+#[test]
 fn invisible_characters_and_markup_are_shown_as_they_are() {
     let shop = Shop::with_mail("");
     let (mail, page) = mail_and_page(&shop, "ship '\u{202e}a\u{200b}b\u{1b}[2J<b>c\r\nBcc: x@example.com'");
