@@ -239,7 +239,10 @@ impl Proof {
 
 async fn log_refusal(tenant: &Tenant, approval: &Approval, by: &str, why: &str) -> Result<()> {
     tracing::warn!(org = &**tenant.org(), approval = approval.id, why, "refused an attempt to answer an approval");
-    if tenant.count(&format!("refusals {}", approval.id), 1, HOUR).await? > REFUSALS_LOGGED_PER_HOUR {
+    let counter = format!("refusals {}", approval.id);
+    if tenant.counted(&counter).await? >= REFUSALS_LOGGED_PER_HOUR
+        || tenant.count(&counter, 1, HOUR).await? > REFUSALS_LOGGED_PER_HOUR
+    {
         return Ok(());
     }
     let mut tx = tenant.begin().await?;

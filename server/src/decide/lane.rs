@@ -1,11 +1,11 @@
 //! Each organization's share of the server, so that one that floods it or sends slow calls delays only itself.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use byleave_engine::wire::MAX_CALL_BYTES;
+use cpu_time::ThreadTime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
@@ -20,9 +20,12 @@ pub const MAX_BODY_BYTES: usize = MAX_CALL_BYTES + 4 * 1024 * 1024;
 const SMALL_BYTES: usize = 16 * 1024;
 /// Half a batch of the writer, so that another organization's call is never more than one commit behind.
 const QUEUED_EVENTS: usize = 256;
-/// Judging may take this long on average, and run this far over, before it moves off the async threads.
-const ALLOWANCE_MICROS: u64 = 250;
-const OVERDRAFT_MICROS: u64 = 20_000;
+/// A slow policy makes even a small call costly. Processor time beyond this much a call is a debt, of which a second
+/// pays off one part in `REPAYMENT`. An organization that owes more than `CREDIT` is judged off the async threads.
+const ALLOWANCE: Duration = Duration::from_micros(500);
+const REPAYMENT: u32 = 20;
+const CREDIT: Duration = Duration::from_millis(40);
+const MOST_DEBT: Duration = Duration::from_secs(2);
 /// Longer than any shim waits, so this only ends requests that would otherwise pile up.
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -55,7 +58,7 @@ impl Lanes {
             transaction: Semaphore::new(1),
             memory: [Arc::new(Semaphore::new(MAX_BODY_BYTES)), self.memory.clone()],
             threads: [Arc::new(Semaphore::new(1)), self.threads.clone()],
-            overdrawn_micros: AtomicU64::new(0),
+            repaid_at: Mutex::new(Instant::now()),
         };
         self.lanes.write().unwrap_or_else(PoisonError::into_inner).entry(org.clone()).or_insert(Arc::new(lane)).clone()
     }
@@ -68,7 +71,7 @@ pub struct Lane {
     /// Each of these has the organization's own limit, then everyone's.
     memory: [Arc<Semaphore>; 2],
     threads: [Arc<Semaphore>; 2],
-    overdrawn_micros: AtomicU64,
+    repaid_at: Mutex<Instant>,
 }
 
 pub type Permits = Vec<OwnedSemaphorePermit>;
@@ -86,7 +89,7 @@ impl Lane {
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T> {
         let small = bytes <= SMALL_BYTES;
-        if small && self.overdrawn_micros.load(Ordering::Relaxed) <= OVERDRAFT_MICROS {
+        if small && *self.repaid_at() <= Instant::now() + CREDIT * REPAYMENT {
             return Ok(self.timed(work));
         }
         let (permits, lane) = (acquire(&self.threads, 1).await?, self.clone());
@@ -98,12 +101,18 @@ impl Lane {
     }
 
     fn timed<T>(&self, work: impl FnOnce() -> T) -> T {
-        let started = Instant::now();
+        // The wall clock would also count the time that a busy machine gives to other threads.
+        let started = ThreadTime::now();
         let result = work();
-        let took = started.elapsed().as_micros() as u64;
-        let charge = |before: u64| Some((before + took).saturating_sub(ALLOWANCE_MICROS).min(2 * OVERDRAFT_MICROS));
-        let _ = self.overdrawn_micros.fetch_update(Ordering::Relaxed, Ordering::Relaxed, charge);
+        if let Some(debt) = started.elapsed().checked_sub(ALLOWANCE) {
+            let (now, mut repaid_at) = (Instant::now(), self.repaid_at());
+            *repaid_at = (now.max(*repaid_at) + debt * REPAYMENT).min(now + MOST_DEBT * REPAYMENT);
+        }
         result
+    }
+
+    fn repaid_at(&self) -> MutexGuard<'_, Instant> {
+        self.repaid_at.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Ends once the event is durable.
@@ -152,7 +161,11 @@ mod tests {
         let (slow, other) = (lanes.of(&"slow".into()), lanes.of(&"other".into()));
         let here = thread::current().id();
         let runs_on = async |lane: &Arc<Lane>, bytes| lane.compute(bytes, || thread::current().id()).await.unwrap();
-        slow.compute(1, || thread::sleep(Duration::from_micros(2 * OVERDRAFT_MICROS))).await.unwrap();
+        let toil = || {
+            let started = ThreadTime::now();
+            while started.elapsed() < 10 * CREDIT {}
+        };
+        slow.compute(1, toil).await.unwrap();
         assert_ne!(runs_on(&slow, 1).await, here);
         assert_eq!(runs_on(&other, 1).await, here);
         assert_ne!(runs_on(&other, SMALL_BYTES + 1).await, here);

@@ -38,6 +38,14 @@ fn nothing_that_a_device_holds_or_an_agent_is_shown_approves_and_each_attempt_is
 }
 
 #[test]
+fn a_visitor_cannot_fill_the_log_with_attempts() {
+    let shop = Shop::new("");
+    let status = format!("/approvals/{}/status", shop.hold(&question("ship it")));
+    at_once(40, |_| shop.server.visitor().form(&status, APPROVE).expect(403));
+    assert_eq!(shop.actions("alert").len(), 30);
+}
+
+#[test]
 fn a_member_confirms_their_own_call_only_where_the_rule_says_so() {
     let shop = Shop::new("");
     let (shared, own) = (shop.hold(&question("ship it")), shop.hold(&question("tidy-up")));

@@ -1,5 +1,6 @@
 //! What a yes or a no is worth to the calls that follow it.
 
+use byleave_tests::{CodexMode, Machine, Step};
 use serde_json::json;
 
 use super::*;
@@ -187,6 +188,23 @@ fn one_yes_covers_the_same_commands_permission_request_once() {
     shop.hold(&changed(&permission, "/call/run", json!("another run")));
     assert_eq!([ask(&shop.device, &permission), ask(&shop.device, &permission)], ["allow", "allow"]);
     shop.hold(&changed(&call, "/call/stage", json!("permission")));
+}
+
+#[test]
+fn the_real_codex_needs_one_yes_for_a_command_that_it_escalates_in_another_directory() {
+    let shop = Shop::new("");
+    let machine = Machine::enrolled(&shop.org);
+    let folder = machine.write("docks/.keep", "").with_file_name("");
+    let call = json!({
+        "cmd": "ship it", "workdir": folder, "login": false, "sandbox_permissions": "require_escalated", "justification": "Why",
+    });
+    let arguments = ["-s", "workspace-write", "-c", "approval_policy=on-request", "Run the call."];
+    std::thread::scope(|scope| {
+        scope.spawn(|| machine.codex_with(CodexMode::Direct, &[Step::Exec(call)], &arguments, &[]));
+        shop.approver.approve(&shop.org.wait_for_approval());
+    });
+    let calls = shop.events("rule=shipping");
+    assert_eq!(calls.iter().map(|call| &call["decision"]).collect::<Vec<_>>(), ["allow", "allow", "hold"], "{calls:?}");
 }
 
 #[test]
