@@ -161,7 +161,7 @@ pub fn in_place_of_prompt(reason: &str) -> String {
     format!("Tell the user this, and do nothing else: {reason}")
 }
 
-fn take_text(input: &mut Value, key: &str) -> Option<String> {
+pub fn take_text(input: &mut Value, key: &str) -> Option<String> {
     match input.get_mut(key)? {
         Value::String(text) => Some(std::mem::take(text)),
         _ => None,

@@ -124,3 +124,32 @@ fn geminis_extension_is_enough_alone() {
     let run = machine.drive(Agent::Gemini, &[Use::Shell("touch denied")]);
     assert!(run.results[0].contains("That marker is forbidden"), "{:?}", run.results);
 }
+
+/// OpenCode's calls do not say whose they are, so the plugin keeps track. The subagent replays the same steps.
+#[test]
+fn a_rule_for_subagents_spares_opencodes_main_agent() {
+    let (_server, org, machine) = guarded(&[Agent::Opencode]);
+    org.publish("[[rule]]\nid = 'main-only'\ndecision = 'deny'\nreason = 'No.'\nprefix = ['tee']\nsubagent = true");
+    let task = json!({"description": "help", "prompt": "Help.", "subagent_type": "general"});
+    let run = machine.drive(Agent::Opencode, &[Use::Own("task", &task), Use::Shell("echo ran | tee -a log")]);
+    assert!(run.requests.concat().contains("main-only"), "{:?}", run.ran);
+    assert_eq!(fs::read_to_string(machine.project.join("log")).unwrap(), "ran\n");
+}
+
+#[test]
+fn a_rule_answers_claudes_own_prompt_but_an_allow_does_not() {
+    let (_server, org, machine) = guarded(&[Agent::Claude]);
+    let rule = |word| format!("[[rule]]\nid = '{word}'\ndecision = '{word}'\nprefix = ['touch', '{word}']\n");
+    let asked = "reason = 'Not by yourself.'\nstage = 'permission'\n";
+    org.publish(&format!("[approvals]\nwait = '2m'\n{}{asked}{}{asked}", rule("deny"), rule("hold")));
+    let steps = [Use::Shell("touch unruled"), Use::Shell("touch deny"), Use::Shell("touch hold")];
+    let run = std::thread::scope(|scope| {
+        let always_ask = ["--settings", r#"{"permissions": {"ask": ["Bash"]}}"#];
+        let (machine, steps) = (&machine, &steps);
+        let run = scope.spawn(move || machine.drive_with(Agent::Claude, steps, "Go.", |it| _ = it.args(always_ask)));
+        org.owner().approve(&org.wait_for_approval());
+        run.join().unwrap()
+    });
+    let made = ["unruled", "deny", "hold"].map(|name| machine.project.join(name).exists());
+    assert!(made == [false, false, true] && run.results[1].contains("Not by yourself"), "{:#?}", run.results);
+}

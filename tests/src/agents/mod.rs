@@ -27,6 +27,8 @@ pub enum Use<'a> {
     Read(&'a str),
     /// A tool of the MCP server `demo`, which answers with the file at the path.
     Mcp(&'a str, &'a str),
+    /// A tool by the agent's own name for it.
+    Own(&'a str, &'a Value),
 }
 
 pub struct AgentRun {
@@ -63,6 +65,7 @@ impl Agent {
             Use::Read(path) => {
                 (pick(["Read", "read_file", "view", "read"]), json!({path_key: machine.project.join(path)}))
             }
+            Use::Own(name, arguments) => (name, arguments.clone()),
             Use::Mcp(name, path) => {
                 let prefix = pick(["mcp__demo__", "mcp_demo_", "demo-", "demo_"]);
                 return (format!("{prefix}{name}"), json!({"file": machine.project.join(path)}));
