@@ -9,6 +9,7 @@ mod install;
 mod agents;
 
 mod people;
+mod sso;
 
 mod approvals;
 

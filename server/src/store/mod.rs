@@ -15,6 +15,7 @@ pub mod links;
 pub mod members;
 pub mod organizations;
 mod server;
+pub mod sso;
 pub mod teams;
 pub mod tokens;
 

@@ -1,7 +1,6 @@
 //! The main job, with the real Codex in both of its modes.
 
 use byleave_tests::{CodexMode, Machine, Server, Step};
-use serde_json::json;
 
 use super::{FORCE_PUSH, NO_WAIT, enrolled, logged};
 
@@ -52,7 +51,7 @@ fn an_unanswered_hold_does_not_run_and_a_late_yes_serves_one_repeat() {
         assert!(refused.results[0].contains(&format!("/approvals/{approval}")), "{:?}", refused.results);
         assert_eq!(pushed(&machine), "first");
 
-        org.api.post(&format!("/api/v1/approvals/{approval}/approve"), &json!({})).success();
+        org.owner().approve(&approval);
         let repeats = machine.codex(mode, &[Step::shell(FORCE_PUSH), Step::shell(FORCE_PUSH)]);
         assert_eq!(pushed(&machine), "second");
         assert!(repeats.results[1].contains("/approvals/"), "{:?}", repeats.results);
@@ -65,7 +64,7 @@ fn a_heredoc_patch_needs_one_yes_for_both_of_its_events() {
     let patch = "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: .env\n+MODE=test\n*** End Patch\nEOF";
     let run = std::thread::scope(|scope| {
         let codex = scope.spawn(|| machine.codex(CodexMode::Direct, &[Step::shell(patch)]));
-        org.api.post(&format!("/api/v1/approvals/{}/approve", org.wait_for_approval()), &json!({})).success();
+        org.owner().approve(&org.wait_for_approval());
         codex.join().unwrap()
     });
     assert!(machine.project.join(".env").exists(), "{:?}", run.results);

@@ -64,7 +64,7 @@ fn a_revocation_and_a_freeze_are_remembered() {
     let id = org.api.get("/api/v1/devices").items()[0]["id"].as_str().unwrap().to_owned();
     let frozen = Machine::enrolled(&org);
     org.api.delete(&format!("/api/v1/devices/{id}")).success();
-    org.api.post("/api/v1/freezes", &json!({"reason": "Incident."})).success();
+    org.api.json("PUT", "/api/v1/organization/freeze", &json!({"frozen": true, "reason": "Incident."})).success();
     revoked.ask("ls").assert_refused("refused");
     frozen.ask("ls").assert_refused("Incident.");
     server.kill();

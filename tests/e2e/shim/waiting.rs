@@ -6,7 +6,10 @@ use serde_json::json;
 use super::{FORCE_PUSH, enrolled};
 
 fn decide(org: &Org, approval: &str, verb: &str) {
-    org.api.post(&format!("/api/v1/approvals/{approval}/{verb}"), &json!({"note": "Use a revert."})).success();
+    if verb == "approve" {
+        return org.owner().approve(approval);
+    }
+    org.api.post(&format!("/api/v1/approvals/{approval}/deny"), &json!({"note": "Use a revert."})).success();
 }
 
 /// Runs `meanwhile` with the approval's id while the hook waits.
