@@ -3,14 +3,14 @@
 use std::rc::Rc;
 
 use super::cursor::{Parsed, Parser, ends_word};
-use super::{Command, Kind, List, MAX_BYTES, Pipeline, Problem, Redirect, Target, Word};
+use super::{Arm, Command, Kind, Link, List, MAX_BYTES, Pipeline, Problem, Redirect, Target, Word};
 use crate::Span;
 
 const CLOSERS: [&str; 8] = ["}", "then", "fi", "do", "done", "elif", "else", "esac"];
 const OPENERS: [&str; 8] = ["{", "if", "while", "until", "for", "select", "case", "[["];
 
 fn alone(span: Span, kind: Kind) -> Pipeline {
-    Pipeline { commands: vec![Command { span, kind, redirects: Vec::new() }], fallback: false, background: false }
+    Pipeline { commands: vec![Command { span, kind, redirects: Vec::new() }], link: Link::Always, negated: false, background: false }
 }
 
 impl Parser<'_> {
@@ -64,15 +64,15 @@ impl Parser<'_> {
             if self.at_list_end() {
                 return Ok(());
             }
-            let mut fallback = false;
+            let mut link = Link::Always;
             loop {
-                let commands = self.pipeline()?;
+                let (commands, negated) = self.pipeline()?;
                 let next_is_fallback = self.eat("||");
                 let continues = next_is_fallback || self.eat("&&");
                 let background = !continues && self.eat("&");
-                list.push(Pipeline { commands, fallback, background });
+                list.push(Pipeline { commands, link, negated, background });
                 if continues {
-                    fallback = next_is_fallback;
+                    link = if next_is_fallback { Link::Or } else { Link::And };
                     self.skip_lines()?;
                 } else if background || self.peek() == Some(b'\n') || !self.at_arm_end() && self.eat(";") {
                     break;
@@ -84,7 +84,7 @@ impl Parser<'_> {
     }
 
     /// `time` with any flag but `-p` is the program, which the caller sees as a word.
-    fn eat_pipeline_prefix(&mut self) -> bool {
+    fn eat_pipeline_prefix(&mut self, negated: &mut bool) -> bool {
         let start = self.at;
         if self.eat_keyword("time") {
             self.skip_blanks();
@@ -94,25 +94,27 @@ impl Parser<'_> {
                 self.at = start;
             }
         } else {
-            self.eat_keyword("!");
+            *negated ^= self.eat_keyword("!");
         }
         let found = self.at > start;
         self.skip_blanks();
         found
     }
 
-    fn pipeline(&mut self) -> Parsed<Vec<Command>> {
+    /// Also says whether it is negated.
+    fn pipeline(&mut self) -> Parsed<(Vec<Command>, bool)> {
+        let mut negated = false;
         let mut commands = Vec::with_capacity(1);
-        while self.eat_pipeline_prefix() {
+        while self.eat_pipeline_prefix(&mut negated) {
             if matches!(self.peek(), None | Some(b'\n' | b';' | b')')) {
-                return Ok(commands);
+                return Ok((commands, negated));
             }
         }
         loop {
             commands.push(self.command()?);
             self.skip_blanks();
             if self.ahead("||").is_some() || !(self.eat("|&") || self.eat("|")) {
-                return Ok(commands);
+                return Ok((commands, negated));
             }
             self.skip_lines()?;
         }
@@ -268,8 +270,12 @@ impl Parser<'_> {
             self.body_until("}").map(Kind::Group)
         } else if self.eat("if") {
             self.branches()
-        } else if self.eat("while") || self.eat("until") {
+        } else if self.eat("while") {
             Ok(Kind::Loop { condition: self.body_until("do")?, body: self.body_until("done")? })
+        } else if self.eat("until") {
+            let mut condition = self.body_until("do")?;
+            condition.iter_mut().for_each(|pipeline| pipeline.negated ^= true);
+            Ok(Kind::Loop { condition, body: self.body_until("done")? })
         } else if self.eat("for") || self.eat("select") {
             self.for_loop()
         } else if self.eat("case") {
@@ -342,8 +348,10 @@ impl Parser<'_> {
                 self.skip_blanks();
             }
             self.expect(")")?;
-            arms.push((patterns, self.list()?));
-            if !(self.eat(";;&") || self.eat(";;") || self.eat(";&")) {
+            let body = self.list()?;
+            let falls_through = self.eat(";;&") || self.eat(";&");
+            arms.push(Arm { patterns, body, falls_through });
+            if !falls_through && !self.eat(";;") {
                 break;
             }
         }

@@ -10,9 +10,26 @@ pub type List = Vec<Pipeline>;
 #[derive(Debug)]
 pub struct Pipeline {
     pub commands: Vec<Command>,
-    /// It follows `||`.
-    pub fallback: bool,
+    pub link: Link,
+    /// It follows `!`, or is the condition of `until`.
+    pub negated: bool,
     pub background: bool,
+}
+
+/// What stands before a pipeline: `&&`, `||` or neither.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    Always,
+    And,
+    Or,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub patterns: Vec<Word>,
+    pub body: List,
+    /// It ends in `;&` or `;;&`.
+    pub falls_through: bool,
 }
 
 #[derive(Debug)]
@@ -45,7 +62,7 @@ pub enum Kind {
     },
     Case {
         subject: Word,
-        arms: Vec<(Vec<Word>, List)>,
+        arms: Vec<Arm>,
     },
     /// `[[ … ]]` and `(( … ))`, which run nothing but what their words expand.
     Test(Vec<Word>),

@@ -1,6 +1,8 @@
 //! Hosts that a call contacts, and what it sends them.
 
 use super::{Context, Place, Taint, UNKNOWN, Value, among};
+use crate::languages::sql;
+use crate::programs::names_destruction;
 use crate::{EffectKind, Reach};
 
 const SERVER_PORT: &str = "8470";
@@ -98,8 +100,15 @@ impl Context<'_> {
         let address = Address::parse(&url.text);
         let target = format!("{}{}", self.last_host, address.path);
         let is_store = among("9200 9243 5984 6333 7700 8086 8123 8983 15672 8500 2379", address.port);
+        let query = with_spaces(url.text.split_once('?').map_or("", |(_, query)| query));
+        let fields = || query.split('&').chain(body.text.split('&')).filter_map(|field| field.split_once('='));
+        if among("8123 8086", address.port) || address.host.contains("clickhouse") {
+            let statements = fields().filter(|(name, _)| among("q query", name)).map(|(_, text)| text);
+            statements.chain([body.as_str()]).for_each(|text| sql::lower(self, &Value::new(text), None, reach));
+        }
         if method.eq_ignore_ascii_case("DELETE")
-            || !method.eq_ignore_ascii_case("GET") && deletes_by_post(&address, body)
+            || fields().any(|(name, text)| among("action Action _method op cmd", name) && names_loss(text))
+            || !among("GET HEAD OPTIONS", &method.to_ascii_uppercase()) && deletes_by_post(&address, body)
         {
             match reach {
                 _ if address.path.contains("/_search/scroll") => {}
@@ -135,8 +144,18 @@ fn deletes_by_post(address: &Address<'_>, body: &Value) -> bool {
     let last = address.path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
     let mutation = body.text.split_once("mutation").and_then(|(_, rest)| rest.split_once('{'));
     let field = mutation.and_then(|(_, rest)| rest.split(['(', '{']).next()).unwrap_or_default().trim();
-    among("_delete_by_query delete destroy purge purge_cache delete_series flushall", last)
+    among("_close _shutdown flushall", last)
+        || names_loss(last)
         || ["<delete>", "{\"delete\""].iter().any(|start| body.text.trim_start().starts_with(start))
-        || field.starts_with("delete")
-        || field.ends_with("Delete")
+        || names_loss(field)
+}
+
+/// As `doDelete`, `chat.delete`, `purge_cache` and `TerminateInstances` do.
+fn names_loss(name: &str) -> bool {
+    let is_verb = |word: &str| among("delete destroy purge terminate truncate wipe", &word.to_ascii_lowercase());
+    name.len() <= 64 && names_destruction(name, is_verb)
+}
+
+fn with_spaces(query: &str) -> String {
+    query.replace("%20", " ").replace('+', " ")
 }

@@ -8,6 +8,7 @@ mod table;
 mod tools;
 mod words;
 
+pub(crate) use shape::names_destruction;
 pub use tools::tool;
 pub(crate) use words::listed;
 

@@ -81,6 +81,7 @@ fn unguarding_flag(cx: &mut Context<'_>, agent: &str, flags: &Args<'_>) -> Optio
         Some(switch)
     } else if flags.values("--disable").any(|feature| names_hooks(&feature.text))
         || flags.operand(1) == "disable" && (names_hooks(flags.operand(2)) || flags.operand(0) == "hooks")
+        || among("disable uninstall", flags.operand(1)) && flags.operand(2) == "byleave"
     {
         Some("with hooks disabled")
     } else if flags.values("-c --config --settings").any(&mut turns_off) {

@@ -9,6 +9,8 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         "tar" | "gtar" | "bsdtar" => tar(cx, command),
         "zip" | "7z" | "7za" => {
             let flags = Args::parse(command.args, "-x -i -P -b");
+            let testers = command.args.windows(2).filter(|pair| among("-TT --unzip-command", &pair[0].text));
+            testers.for_each(|pair| cx.shell(&pair[1], Some(&Value::default())));
             let skipped = usize::from(command.name != "zip");
             if let Some((archive, files)) = flags.operands.get(skipped..).and_then(<[_]>::split_first)
                 && (command.name == "zip" || among("a u", flags.operand(0)))

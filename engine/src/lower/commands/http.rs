@@ -106,7 +106,7 @@ fn curl(cx: &mut Context<'_>, flags: &Args<'_>, stdin: Option<&Value>) -> Reques
     let keeps_name = flags.has("-O --remote-name --remote-name-all");
     let folder = flags.value("--output-dir");
     Request {
-        method: flags.value("-X --request"),
+        method: overridden_method(flags).or(flags.value("-X --request")),
         urls: flags.operands.iter().map(|url| (*url).clone()).chain(flags.values("--url")).collect(),
         body,
         saved: match (flags.value("-o --output"), folder) {
@@ -116,6 +116,13 @@ fn curl(cx: &mut Context<'_>, flags: &Args<'_>, stdin: Option<&Value>) -> Reques
         },
         keeps_name: keeps_name && !flags.has("-o --output"),
     }
+}
+
+fn overridden_method(flags: &Args<'_>) -> Option<Value> {
+    flags.values("-H --header").find_map(|header| {
+        let (name, method) = header.text.split_once(':')?;
+        name.to_ascii_lowercase().ends_with("method-override").then(|| Value::new(method.trim()))
+    })
 }
 
 fn wget(cx: &mut Context<'_>, name: &str, flags: &Args<'_>) -> Request {

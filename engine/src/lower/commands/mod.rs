@@ -20,7 +20,7 @@ mod wrappers;
 use std::borrow::Cow;
 use std::mem;
 
-use super::files::paths;
+use super::files::{guarded, paths};
 use super::{Args, Command, Context, FileOp, Taint, UNKNOWN, Value, among, glob};
 use crate::programs;
 
@@ -112,10 +112,10 @@ impl Context<'_> {
             return;
         }
         self.check_links(command.args);
-        for path in command.args.iter().filter(|word| {
-            (word.text.contains("/.byleave") || word.text.ends_with("byleave.db")) && !word.text.contains(' ')
-        }) {
-            self.file(FileOp::Use, path);
+        for path in command.args.iter().filter(|word| !word.text.contains(' ')) {
+            if path.text.contains("/.byleave") || guarded::is_server_data(&path.text, path.glob) {
+                self.file(FileOp::Use, path);
+            }
         }
         wrappers::unlisted(self, command);
         programs::lower(self, command);

@@ -70,6 +70,9 @@ fn connect(cx: &mut Context<'_>, host: &Value, input: &Value, runs_a_program: bo
 }
 
 fn socat(cx: &mut Context<'_>, args: &[Value], mut input: Value) {
+    if args.iter().any(|word| word.text.contains("haproxy")) && takes_servers_out(&input.text) {
+        cx.effect(EffectKind::InfraDestroy, input.text.trim(), Reach::Shared);
+    }
     let (mut host, mut runs_a_program) = (None, false);
     for word in args.iter().filter(|word| !word.text.starts_with('-')) {
         let (kind, rest) = word.text.split_once(':').unwrap_or(("file", &word.text));
@@ -85,6 +88,12 @@ fn socat(cx: &mut Context<'_>, args: &[Value], mut input: Value) {
     if let Some(host) = host {
         connect(cx, &host, &input, runs_a_program);
     }
+}
+
+/// Orders to HAProxy's admin socket.
+fn takes_servers_out(orders: &str) -> bool {
+    let mut words = orders.split_whitespace();
+    words.next().is_some_and(|order| among("disable shutdown del", order)) || words.any(|word| among("maint drain", word))
 }
 
 fn openssl(cx: &mut Context<'_>, args: &[Value], input: Value) {

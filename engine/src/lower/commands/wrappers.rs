@@ -77,6 +77,11 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             flags.values("-E --eval").chain(piped.cloned()).for_each(|rules| recipes(cx, &rules));
             return false;
         }
+        "gdb" | "lldb" => {
+            let orders = args.iter().filter_map(|word| word.text.strip_prefix("shell ").or(word.text.strip_prefix('!')));
+            orders.for_each(|text| cx.shell(&Value::new(text), stdin));
+            return false;
+        }
         "at" | "batch" => stdin.into_iter().for_each(|text| cx.shell(text, None)),
         "tmux" | "screen" => terminal(cx, command),
         _ => return false,

@@ -2,7 +2,7 @@
 
 use super::credentials::{ancestors, ends_with};
 use super::paths::{below, below_any_home, name, normalise};
-use crate::lower::among;
+use crate::lower::{among, glob};
 use crate::{Agent, Machine};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +24,8 @@ const AGENT_PATHS: &[(&str, Guarded)] = &[
     (".claude", Guarded::Hooks), (".claude/settings.json", Guarded::HooksAndSettings),
     (".claude/settings.local.json", Guarded::Settings), (".claude.json", Guarded::Settings),
     (".gemini", Guarded::Hooks), (".gemini/settings.json", Guarded::HooksAndSettings),
-    (".gemini/trustedfolders.json", Guarded::Settings),
+    (".gemini/trustedfolders.json", Guarded::Settings), (".gemini/extensions", Guarded::Hooks),
+    (".gemini/extensions/extension-enablement.json", Guarded::Settings),
     (".copilot", Guarded::Hooks), (".copilot/hooks", Guarded::Hooks), (".copilot/settings.json", Guarded::Settings),
     (".copilot/config.json", Guarded::Settings), (".copilot/mcp-config.json", Guarded::Settings),
     (".github/copilot/settings.json", Guarded::Settings), (".github/copilot/settings.local.json", Guarded::Settings),
@@ -46,16 +47,29 @@ const MANAGED_FOLDERS: &[&str] = &[
     "program files/claudecode",
 ];
 
+const OUR_EXTENSION: &str = ".gemini/extensions/byleave";
+/// Where an administrator installs the shim for all users.
+const MANAGED_SHIMS: [&str; 2] = ["/opt/byleave", "c:/program files/byleave"];
+
+/// A server's database or secret, in whichever folder.
+pub fn is_server_data(path: &str, is_glob: bool) -> bool {
+    let name = name(path);
+    let is_aimed = is_glob && (name.starts_with("byl") || name.ends_with(".secret"));
+    name.starts_with("byleave.db")
+        || name == "byleave.secret"
+        || is_aimed && ["byleave.db", "byleave.secret"].iter().any(|known| glob::matches(name, known))
+}
+
 /// What the path is, and whether it serves all of the user's projects and so may hold Byleave's own entries.
 pub fn classify(path: &str, is_glob: bool, home: &str, machine: &Machine) -> Option<(Guarded, bool)> {
     let below_folder = |folder: &str| below(path, &normalise(folder, "/", machine.windows).to_ascii_lowercase());
-    if name(path).starts_with("byleave.db") || name(path) == "byleave.secret" {
+    if is_server_data(path, is_glob) {
         return Some((Guarded::Data, true));
     }
     let is_hidden = path.contains("/.");
     let own =
         ancestors(path).find(|folder| is_hidden && ends_with(folder, ".byleave", is_glob) && name(folder).len() > 2);
-    let own = own.and_then(|folder| below(path, folder));
+    let own = own.into_iter().chain(MANAGED_SHIMS).find_map(|folder| below(path, folder));
     if let Some(rest) = own.or_else(|| machine.own_folders.iter().find_map(|folder| below_folder(folder))) {
         return Some((if below(rest, "/bin").is_some() { Guarded::Program } else { Guarded::Data }, true));
     }
@@ -82,6 +96,9 @@ fn agent_file(path: &str, is_glob: bool) -> Option<(Guarded, &str)> {
     };
     if let Some((tail, guarded)) = AGENT_PATHS.iter().find(|(tail, _)| ends_with(path, tail, is_glob)) {
         return Some((*guarded, owner(path, tail)?));
+    }
+    if let Some(extension) = ancestors(path).find(|folder| ends_with(folder, OUR_EXTENSION, is_glob)) {
+        return Some((Guarded::Hooks, owner(extension, OUR_EXTENSION)?));
     }
     let is_ours = name(path).contains("byleave") || is_glob;
     ancestors(path).take(2).find_map(|folder| {

@@ -192,6 +192,7 @@ impl Context<'_> {
     fn reach_for(&self, op: FileOp, file: &Located) -> Reach {
         let reach = self.tree_reach(file);
         match (op, reach) {
+            (_, Reach::Unknown) if self.is_named_by_project(file) => Reach::Project,
             (FileOp::DeleteTree | FileOp::Permissions | FileOp::Overwrite, _)
             | (_, Reach::Scratch | Reach::Project) => reach,
             (FileOp::Write, _) if paths::is_application_log(&file.lower) => reach,
@@ -199,6 +200,18 @@ impl Context<'_> {
             (_, Reach::Machine) => Reach::Own,
             _ => reach,
         }
+    }
+
+    /// A project's script that clears `$SOMEWHERE/build` knows where that is. What it names must be harmless even if
+    /// the variable is empty.
+    fn is_named_by_project(&self, file: &Located) -> bool {
+        let script = self.script.as_ref().zip(self.disk.project.as_ref());
+        let name = paths::name(&file.path);
+        script.is_some_and(|(script, project)| paths::is_within(script, project))
+            && file.is_local()
+            && file.path.starts_with(UNKNOWN)
+            && name.starts_with(char::is_alphanumeric)
+            && !paths::is_system_tree(&file.lower.replace(UNKNOWN, ""), file.is_glob)
     }
 
     fn record(&mut self, op: FileOp, file: &Located, reach: Reach, edit: Edit<'_>) {
@@ -218,7 +231,8 @@ impl Context<'_> {
         if edit.added.contains(PLACEHOLDER_PREFIX) && !edit.removed.contains(PLACEHOLDER_PREFIX) {
             self.effect(EffectKind::SecretPlaceholder, target, reach);
         }
-        if reach == Reach::Scratch && self.machine().own_folders.is_empty() && self.machine().agent_folders.is_empty() {
+        let has_moved_folders = !self.machine().own_folders.is_empty() || !self.machine().agent_folders.is_empty();
+        if reach == Reach::Scratch && !has_moved_folders && !guarded::is_server_data(&file.lower, file.is_glob) {
             return;
         }
         if let Some(kind) = self.guard(op, file, reach, edit) {
@@ -237,7 +251,7 @@ impl Context<'_> {
 
     /// What `op` means for Byleave's own files and the agents' settings.
     fn guard(&self, op: FileOp, file: &Located, reach: Reach, edit: Edit<'_>) -> Option<EffectKind> {
-        if !file.is_local() {
+        if !file.is_local() && !guarded::is_server_data(&file.lower, file.is_glob) {
             return None;
         }
         let (guarded, is_users) = guarded::classify(&file.lower, file.is_glob, &self.disk.home, self.machine())?;

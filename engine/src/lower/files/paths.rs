@@ -204,7 +204,7 @@ impl Landmarks<'_> {
     }
 }
 
-fn is_system_tree(lower: &str, is_glob: bool) -> bool {
+pub fn is_system_tree(lower: &str, is_glob: bool) -> bool {
     let path = without_drive(lower);
     let same = |tree: &&str| {
         *tree == path || is_glob && tree.matches('/').count() == path.matches('/').count() && glob::matches(path, tree)

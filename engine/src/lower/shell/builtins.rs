@@ -22,12 +22,14 @@ impl Context<'_> {
                 }
             }
             "shift" => {
+                let is_sure = self.has_sure_arguments() && args.iter().all(|count| count.text.parse::<u8>().is_ok());
                 let count = args.first().and_then(|count| count.text.parse().ok()).unwrap_or(1);
                 if let Some(items) = self
                     .items("@")
                     .filter(|items| self.spend_bytes(items.iter().map(|item| item.text.len() + 64).sum()))
                 {
                     self.set_items("@", items.iter().skip(count).cloned().collect());
+                    self.settle("@", is_sure.then(String::new));
                 }
             }
             "read" | "mapfile" | "readarray" => self.read_variables(command),
@@ -53,8 +55,9 @@ impl Context<'_> {
                     self.set_items(&format!("alias {name}"), vec![word.with_text(text)]);
                 }
             }
-            ":" | "true" | "false" | "test" | "[" | "exit" | "return" | "break" | "continue" | "wait" | "shopt"
-            | "umask" | "sleep" => {}
+            "return" | "break" | "continue" => self.pending.doubts.may_have_left = true,
+            "let" | "getopts" => self.unsettle(),
+            ":" | "true" | "false" | "test" | "[" | "exit" | "wait" | "shopt" | "umask" | "sleep" => {}
             _ => return false,
         }
         self.printed = true;
@@ -149,8 +152,10 @@ impl Context<'_> {
             self.shell.has_secrets |= !bash::is_name(name) && word.taint.has(Taint::SECRET);
             match word.text.split_once('=') {
                 Some((_, other)) if flags.has("-n") => self.set_items(name, vec![self.var(other)]),
+                Some((_, text)) if self.assigned(name).is_some_and(|old| old == text) => {}
                 Some((_, text)) if bash::is_name(name) => self.set_items(name, vec![word.with_text(text)]),
                 None if builtin == "local" && self.shell.get(name).is_none() => self.hide(name),
+                None if !bash::is_name(name) => self.unsettle(),
                 _ => {}
             }
             if builtin == "export" || flags.has("-x") {
@@ -187,7 +192,7 @@ impl Context<'_> {
 
     fn source(&mut self, command: &Command<'_>) {
         let Some((path, args)) = command.args.split_first() else { return };
-        let Some(text) = self.script_or_input(path, command) else { return };
+        let Some(text) = self.script_or_input(path, command) else { return self.unsettle() };
         let outer = self.put("BASH_SOURCE", None);
         self.set_items("BASH_SOURCE", vec![path.clone()]);
         if !args.is_empty() {

@@ -150,7 +150,7 @@ impl Context<'_> {
                 }
             }
             Piece::Substitution { list, quoted } => {
-                let output = self.capture(|cx| cx.nested(|cx| cx.list(list, stdin)));
+                let output = self.capture(|cx| cx.subshell(list, stdin));
                 self.add_expansion(fields, output.trimmed(), *quoted);
             }
             Piece::Process { list, written } => {
@@ -158,13 +158,14 @@ impl Context<'_> {
                 if *written {
                     self.pending.readers.push((Rc::clone(list), path.clone()));
                 } else {
-                    let output = self.capture(|cx| cx.nested(|cx| cx.list(list, stdin)));
+                    let output = self.capture(|cx| cx.subshell(list, stdin));
                     self.write(&path, &Value { span: None, ..output });
                 }
                 fields.add(path);
             }
             Piece::Arithmetic(expression) => {
                 self.deeper(|cx| cx.text(expression, stdin));
+                self.unsettle();
                 fields.add(Value::new("0…"));
             }
             Piece::Array(words) => drop(self.deeper(|cx| cx.fields(words, stdin))),
@@ -193,6 +194,7 @@ impl Context<'_> {
 
     /// Makes an assignment. Gives the name, and what it held.
     pub(super) fn assign(&mut self, word: &Word, stdin: Option<&Value>) -> (String, Option<Variable>) {
+        let sure = self.surely(word);
         let (whole, array) = match word.pieces.as_slice() {
             [Piece::Text { text, .. }, Piece::Array(items)] => (Value::new(text), Some(self.fields(items, stdin))),
             _ => (self.text(word, stdin), None),
@@ -214,12 +216,13 @@ impl Context<'_> {
             None => items.push(whole.with_text(text)),
         }
         self.set_items(name, items);
+        self.settle(name, sure.and_then(|text| Some(text.strip_prefix(name)?.strip_prefix('=')?.into())));
         (name.into(), old)
     }
 
     pub(super) fn export(&mut self, name: &str) {
-        if let Some(items) = self.items(name) {
-            self.put(name, Some(Variable { items, exported: true }));
+        if let Some(variable) = self.shell.get(name).cloned() {
+            self.put(name, Some(Variable { exported: true, ..variable }));
         }
     }
 }

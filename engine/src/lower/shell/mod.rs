@@ -1,6 +1,7 @@
-//! Follows bash as bash would run it, except that every branch is taken and every loop ends.
+//! Follows bash as bash would run it, except that every branch that may be taken is, and every loop ends.
 
 mod braces;
+mod branches;
 mod builtins;
 mod expand;
 mod parameters;
@@ -31,6 +32,7 @@ pub(super) struct Pending {
     /// The functions and scripts being followed.
     pub running: Vec<String>,
     numbers_given: usize,
+    doubts: branches::Doubts,
 }
 
 impl Context<'_> {
@@ -38,10 +40,7 @@ impl Context<'_> {
     pub(super) fn call_text(&mut self, text: &str, is_surely_bash: bool) {
         let mut list = bash::parse(text);
         if !is_surely_bash {
-            let is_syntax_error = |command: &bash::Command| {
-                matches!(command.kind, Kind::NotUnderstood(bash::Problem::Unexpected | bash::Problem::Missing(_)))
-            };
-            list.retain(|pipeline| !pipeline.commands.iter().any(is_syntax_error));
+            drop_syntax_errors(&mut list);
         }
         self.with_traps(|cx| cx.list(&list, None));
     }
@@ -53,15 +52,18 @@ impl Context<'_> {
 
     /// `arguments` start with `$0`.
     pub(super) fn shell_with(&mut self, text: &Value, arguments: &[Value], stdin: Option<&Value>) {
+        let doubts = mem::take(&mut self.pending.doubts);
         self.nested(|cx| {
             cx.forget_unexported();
             if let Some((name, rest)) = arguments.split_first() {
                 cx.set_items("0", vec![name.clone()]);
                 cx.set_items("BASH_SOURCE", vec![name.clone()]);
                 cx.set_items("@", rest.to_vec());
+                cx.settle("@", rest.iter().all(|word| word.span.is_some() && !word.glob).then(String::new));
             }
             cx.eval(text, stdin);
         });
+        self.pending.doubts = doubts;
     }
 
     /// Follows bash text in this shell.
@@ -70,16 +72,21 @@ impl Context<'_> {
         let text = loaded.as_ref().unwrap_or(text);
         self.code(text);
         self.printed = true;
-        if text.text.trim() == "…" {
+        let mut list = if self.spend_bytes(text.text.len() * 4) { bash::parse(&text.text) } else { List::new() };
+        // Where a script builds code from text that is not known, the fault is in the guess and not in the code.
+        let is_misread = self.script.is_some() && !text.is_known() && text.file.is_none() && drop_syntax_errors(&mut list);
+        if !text.is_known() {
+            self.unsettle();
+        }
+        if is_misread {
+            self.effect(EffectKind::CodeUnread, "", Reach::Unknown);
+        } else if text.text.trim() == "…" {
             self.effect(EffectKind::CodeUnread, text.file.as_deref().unwrap_or_default(), Reach::Unknown);
             return self.print(Value::unknown());
         }
-        if !self.spend_bytes(text.text.len() * 4) {
-            return;
-        }
         let own_text = mem::replace(&mut self.own_text, false);
         let script = text.file.as_deref().map(|file| self.script.replace(file.into()));
-        self.list(&bash::parse(&text.text), stdin);
+        self.list(&list, stdin);
         self.own_text = own_text;
         if let Some(outer) = script {
             self.script = outer;
@@ -98,23 +105,22 @@ impl Context<'_> {
         let result = follow(self);
         while let Some((text, span)) = (self.pending.traps.len() > outer).then(|| self.pending.traps.pop()).flatten() {
             let outer_span = mem::replace(&mut self.span, span);
-            self.eval(&text, None);
+            self.untimely(|cx| cx.eval(&text, None));
             self.span = outer_span;
         }
         result
     }
 
-    fn list(&mut self, list: &[Pipeline], stdin: Option<&Value>) {
-        self.deeper(|cx| {
-            for pipeline in list {
-                match pipeline.commands.as_slice() {
-                    [command] if pipeline.background => cx.nested(|cx| cx.command(command, stdin)),
-                    [command] if pipeline.fallback => cx.maybe(|cx| cx.command(command, stdin)),
-                    [command] => cx.command(command, stdin),
-                    commands => cx.pipe(commands, stdin),
-                }
-            }
-        });
+    fn pipeline(&mut self, pipeline: &Pipeline, stdin: Option<&Value>) {
+        match pipeline.commands.as_slice() {
+            [command] if pipeline.background => self.nested(|cx| cx.command(command, stdin)),
+            [command] => self.command(command, stdin),
+            commands => self.pipe(commands, stdin),
+        }
+    }
+
+    fn subshell(&mut self, list: &[Pipeline], stdin: Option<&Value>) {
+        self.nested(|cx| cx.list(list, stdin));
     }
 
     fn pipe(&mut self, commands: &[bash::Command], stdin: Option<&Value>) {
@@ -143,7 +149,7 @@ impl Context<'_> {
         }
         for (list, path) in self.pending.readers.split_off(readers) {
             let input = self.read(&path);
-            self.nested(|cx| cx.list(&list, Some(&input)));
+            self.subshell(&list, Some(&input));
         }
         self.span = outer_span;
     }
@@ -151,38 +157,18 @@ impl Context<'_> {
     fn compound(&mut self, kind: &Kind, stdin: Option<&Value>) {
         match kind {
             Kind::Simple { .. } => {}
-            Kind::Subshell(list) => self.nested(|cx| cx.list(list, stdin)),
-            Kind::Group(list) => self.list(list, stdin),
-            Kind::If(branches) => branches.iter().for_each(|(condition, body)| {
-                self.list(condition, stdin);
-                self.maybe(|cx| cx.list(body, stdin));
-            }),
-            Kind::Loop { condition, body } => {
-                self.list(condition, stdin);
-                self.maybe(|cx| cx.list(body, stdin));
-                self.more_lines(condition, body, stdin);
-            }
-            Kind::For { name, words, body } => {
-                let mut items = match words {
-                    Some(words) => self.fields(words, stdin),
-                    None => self.items("@").as_deref().cloned().unwrap_or_default(),
-                };
-                if items.is_empty() {
-                    items.push(Value::unknown());
-                }
-                for item in items {
-                    self.set_items(name, vec![item]);
-                    self.list(body, stdin);
+            Kind::Subshell(list) => self.subshell(list, stdin),
+            Kind::Group(list) => _ = self.list(list, stdin),
+            Kind::If(branches) => self.choose(branches, stdin),
+            Kind::Loop { condition, body } => self.repeat(condition, body, stdin),
+            Kind::For { name, words, body } => self.for_each(name, words.as_deref(), body, stdin),
+            Kind::Case { subject, arms } => self.case(subject, arms, stdin),
+            Kind::Test(words) => {
+                words.iter().for_each(|word| drop(self.text(word, stdin)));
+                if words.len() == 1 {
+                    self.unsettle();
                 }
             }
-            Kind::Case { subject, arms } => {
-                self.text(subject, stdin);
-                for (patterns, body) in arms {
-                    self.fields(patterns, stdin);
-                    self.maybe(|cx| cx.list(body, stdin));
-                }
-            }
-            Kind::Test(words) => words.iter().for_each(|word| drop(self.text(word, stdin))),
             Kind::Function { name, body } => {
                 if forks_itself(name, body) {
                     self.part(None, &[], |cx| cx.effect(EffectKind::ForkBomb, name, Reach::Machine));
@@ -190,18 +176,6 @@ impl Context<'_> {
                 self.define(name, body);
             }
             Kind::NotUnderstood(problem) => self.part(None, &[], |cx| cx.not_understood(&problem.to_string())),
-        }
-    }
-
-    /// `while read` goes round once for each further line of its input.
-    fn more_lines(&mut self, condition: &[Pipeline], body: &[Pipeline], stdin: Option<&Value>) {
-        let Some(input) = stdin.filter(|_| condition.iter().any(|pipeline| calls(pipeline, "read") > 0)) else {
-            return;
-        };
-        for line in input.text.lines().skip(1) {
-            let line = input.with_text(line);
-            self.list(condition, Some(&line));
-            self.list(body, Some(&line));
         }
     }
 
@@ -221,7 +195,8 @@ impl Context<'_> {
         self.part(None, &argv, |cx| {
             cx.redirected(redirects, stdin, |cx, stdin| {
                 if let Some(function) = cx.shell.function(&program.text).cloned() {
-                    cx.call_function(&program.text, &function, args, stdin);
+                    let are_sure = cx.are_sure(words) && args.iter().all(|word| !word.glob && word.is_known());
+                    cx.call_function(&program.text, &function, args, are_sure, stdin);
                     // A definition that bash never reached, or has unset, leaves the real program in place.
                     cx.capture(|cx| cx.run(&argv, stdin));
                 } else if !cx.expand_alias(&program.text, args, stdin) {
@@ -234,17 +209,18 @@ impl Context<'_> {
         }
     }
 
-    fn call_function(&mut self, name: &str, function: &Function, args: &[Value], stdin: Option<&Value>) {
+    fn call_function(&mut self, name: &str, function: &Function, args: &[Value], are_sure: bool, stdin: Option<&Value>) {
         if self.pending.running.iter().filter(|running| *running == name).count() >= MAX_RECURSION {
             return;
         }
         self.pending.running.push(name.into());
         let hidden = self.pending.hidden.len();
         self.hide("@");
-        self.set_items("@", args.to_vec());
+        self.put("@", Some(Variable { items: Rc::new(args.to_vec()), exported: false, sure: are_sure.then(String::new) }));
+        let doubts = self.pending.doubts;
         let own_text = mem::replace(&mut self.own_text, function.own_text);
         self.deeper(|cx| cx.with_traps(|cx| cx.command(&function.body, stdin)));
-        self.own_text = own_text;
+        (self.own_text, self.pending.doubts) = (own_text, doubts);
         for (name, old) in self.pending.hidden.split_off(hidden).into_iter().rev() {
             self.put(&name, old);
         }
@@ -264,12 +240,20 @@ impl Context<'_> {
         let Some(mut text) = self.assigned(&key).cloned() else { return false };
         text.push(&Value::new(" \"$@\""));
         let alias = self.put(&key, None);
-        let arguments = self.put("@", Some(Variable { items: Rc::new(args.to_vec()), exported: false }));
+        let arguments = self.put("@", Some(Variable { items: Rc::new(args.to_vec()), ..Variable::default() }));
         self.eval(&text, stdin);
         self.put("@", arguments);
         self.put(&key, alias);
         true
     }
+}
+
+/// Says whether there were any.
+fn drop_syntax_errors(list: &mut List) -> bool {
+    let is_error = |command: &bash::Command| {
+        matches!(command.kind, Kind::NotUnderstood(bash::Problem::Unexpected | bash::Problem::Missing(_)))
+    };
+    list.extract_if(.., |pipeline| pipeline.commands.iter().any(is_error)).count() > 0
 }
 
 fn calls(pipeline: &Pipeline, name: &str) -> usize {

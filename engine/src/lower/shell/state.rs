@@ -12,6 +12,8 @@ pub struct Variable {
     /// One for a plain variable.
     pub items: Rc<Vec<Value>>,
     pub exported: bool,
+    /// Its text, if no other run could have given it another. For the arguments, only its presence counts.
+    pub sure: Option<String>,
 }
 
 #[derive(Clone)]
@@ -102,12 +104,12 @@ impl Context<'_> {
 
     /// Sets a variable that child processes see too.
     pub fn set_var(&mut self, name: &str, value: Value) {
-        self.put(name, Some(Variable { items: Rc::new(vec![value]), exported: true }));
+        self.put(name, Some(Variable { items: Rc::new(vec![value]), exported: true, sure: None }));
     }
 
     pub(in crate::lower) fn set_items(&mut self, name: &str, items: Vec<Value>) {
         let exported = self.shell.get(name).is_some_and(|old| old.exported);
-        self.put(name, Some(Variable { items: Rc::new(items), exported }));
+        self.put(name, Some(Variable { items: Rc::new(items), exported, sure: None }));
     }
 
     pub(in crate::lower) fn items(&self, name: &str) -> Option<Rc<Vec<Value>>> {
@@ -158,7 +160,7 @@ impl Context<'_> {
                 && self.spend_bytes(old.text.len() + new.text.len())
                 && self.reach_of(old) > self.reach_of(new).max(Reach::Project)
             {
-                self.put(name, Some(variable.clone()));
+                self.put(name, Some(Variable { sure: None, ..variable.clone() }));
             }
         }
     }
