@@ -10,6 +10,7 @@ mod agents;
 
 mod people;
 mod sso;
+mod stored;
 
 mod approvals;
 
