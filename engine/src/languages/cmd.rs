@@ -5,8 +5,7 @@ use crate::Span;
 use crate::lower::{Command, Context, FileOp, Value, program_name};
 use crate::programs::listed;
 
-/// Expanded text past this length is not followed. cmd itself takes 8,191 characters a line.
-const MAX_LINE_BYTES: usize = 1 << 20;
+
 
 /// `cmd /c …`
 pub fn launch(cx: &mut Context<'_>, command: &Command) {
@@ -44,13 +43,12 @@ struct Simple {
 /// `own_text` says that offsets in `text` are offsets in the call.
 pub fn lower(cx: &mut Context<'_>, text: &Value, own_text: bool) {
     cx.code(text);
-    let mut piped: Option<Value> = None;
+    if !cx.spend(text.text.len() / 16) { return; }
+let mut piped: Option<Value> = None;
     for simple in split(text.as_str()) {
-        let Some(argv) = simple.words.iter().map(|word| expand(cx, word)).collect::<Option<Vec<Value>>>() else {
-            return cx.not_understood("a cmd variable is too long");
-        };
-        let file = |cx: &Context<'_>, word: &str| path(&expand(cx, word).unwrap_or_else(Value::unknown));
-        piped = cx.part(own_text.then_some(simple.span), &argv, |cx| {
+        bind_loop_variable(cx, &simple.words);
+let argv: Vec<Value> = simple.words.iter().map(|word| expand(cx, word)).collect();
+        let file = |cx: &Context<'_>, word: &str| path(&expand(cx, word)); piped = cx.part(own_text.then_some(simple.span), &argv, |cx| {
             let stdin = simple.input.as_ref().map(|input| cx.read(&file(cx, input))).or(piped.take());
             let output = cx.capture(|cx| run(cx, &argv, stdin.as_ref()));
             match &simple.output {
@@ -122,8 +120,8 @@ fn split(text: &str) -> Vec<Simple> {
     commands
 }
 
-/// Fills in `%NAME%` and a loop's `%x`. `None` if that grows too long.
-fn expand(cx: &Context<'_>, word: &str) -> Option<Value> {
+/// Fills in `%NAME%` and a loop's `%x`. 
+fn expand(cx: &Context<'_>, word: &str) -> Value {
     let mut value = Value::default();
     let mut rest = word;
     while let Some((literal, after)) = rest.split_once('%') {
@@ -131,24 +129,24 @@ fn expand(cx: &Context<'_>, word: &str) -> Option<Value> {
         let after = after.trim_start_matches('%');
         let in_name = |c: char| c.is_ascii_alphanumeric() || "_()~".contains(c);
         let (name, tail) = after.split_at(after.find(|c| !in_name(c)).unwrap_or(after.len()));
-        value.push(&match name {
+        let filling = match name {
             "" => Value::new("%"),
             "~dp0" => Value::new("./"),
-            name => windows::environment(cx, name.trim_start_matches('~')),
-        });
+            // Modifiers come before a loop variable's one letter.
+name if name.starts_with('~') => windows::environment(cx, name.get(name.len() - 1..).unwrap_or(name)),
+name => windows::environment(cx, name), };
+if !cx.spend_bytes(filling.text.len()) { return Value::unknown(); }
+value.push(&filling);
         rest = tail.strip_prefix('%').unwrap_or(tail);
-        if value.text.len() > MAX_LINE_BYTES {
-            return None;
-        }
+        
     }
     value.text.push_str(rest);
-    Some(value)
-}
+    value }
 
 /// Steps over `if`, `for`, `call` and the like, to the command that they run.
-fn innermost<'a>(cx: &mut Context<'_>, mut argv: &'a [Value]) -> &'a [Value] {
+fn innermost(mut argv: &[Value]) -> &[Value] {
     while let Some((first, rest)) = argv.split_first() {
-        let at = |word: &str| rest.iter().take(64).position(|found| found.text.eq_ignore_ascii_case(word));
+        
         let skipped = match first.text.trim_start_matches('@').to_ascii_lowercase().as_str() {
             "call" | "else" | "do" => 0,
             "start" => rest.iter().take_while(|word| word.text.starts_with('/') || word.text.is_empty()).count(),
@@ -161,15 +159,7 @@ fn innermost<'a>(cx: &mut Context<'_>, mut argv: &'a [Value]) -> &'a [Value] {
                     2 - usize::from(word(0).contains("=="))
                 }
             }
-            "for" => {
-                let Some(in_at) = at("in") else { return &[] };
-                let recurses = at("/r").is_some_and(|at| at < in_at);
-                let set = rest.get(in_at + 1).filter(|_| at("/f").is_none_or(|at| at > in_at));
-                let item =
-                    set.map(|set| if recurses { set.with_text(format!("./**/{}", set.text)) } else { set.clone() });
-                cx.set_var(LOOP_ITEM, item.unwrap_or_else(Value::unknown));
-                at("do").unwrap_or(rest.len())
-            }
+            "for" => rest.iter().position(|word| listed("do", word.as_str())).unwrap_or(rest.len()),
             _ => break,
         };
         argv = rest.get(skipped..).unwrap_or_default();
@@ -177,13 +167,22 @@ fn innermost<'a>(cx: &mut Context<'_>, mut argv: &'a [Value]) -> &'a [Value] {
     argv
 }
 
-/// Holds what the latest `for` ranges over. Words are expanded before their loop is read, so it stands in for any
-/// wholly unknown path in that loop's command.
-const LOOP_ITEM: &str = "FOR ITEM";
+/// In `for /d %x in (set) do …`, the variable stands for the set's first pattern.
+fn bind_loop_variable(cx: &mut Context<'_>, words: &[String]) {
+    let Some(at) = words.iter().position(|word| listed("in", word)) else { return };
+    let ([first, options @ .., name], [_, set, ..]) = words.split_at(at) else { return };
+    if listed("for @for", first) {
+        let has = |option| options.iter().any(|given| listed(option, given));
+        let root = options.iter().find(|option| !option.starts_with('/')).map_or(".", String::as_str);
+        let pattern = if has("/r") { format!("{root}/**/{set}") } else { set.clone() };
+        let item = if has("/f") { Value::unknown() } else { expand(cx, &pattern) };
+        cx.set_var(&name.trim_start_matches('%').to_ascii_uppercase(), item);
+    }
+}
 
 fn run(cx: &mut Context<'_>, whole: &[Value], stdin: Option<&Value>) {
-    cx.set_var(LOOP_ITEM, Value::unknown());
-    let argv = innermost(cx, whole);
+    
+    let argv = innermost(whole);
     let Some((program, args)) = argv.split_first() else { return };
     // `rd/s/q` needs no spaces.
     let (name, attached) =
@@ -193,9 +192,9 @@ fn run(cx: &mut Context<'_>, whole: &[Value], stdin: Option<&Value>) {
     };
     let switches = || args.iter().filter(is_switch).flat_map(|word| word.text.split('/')).chain(attached.split('/'));
     let has = |switch: &str| switches().any(|given| given.eq_ignore_ascii_case(switch));
-    let item = cx.var(LOOP_ITEM);
+    
     let operands =
-        args.iter().filter(|word| !is_switch(word)).map(|word| path(if word == "…" { &item } else { word }));
+        args.iter().filter(|word| !is_switch(word)).map(path);
     let mut paths: Vec<Value> = operands.collect();
     // A `\"` meant as an escape leaves a lone backslash beside the rest of the path, and nobody can say what is meant.
     if paths.iter().any(|path| !path.is_known()) {

@@ -29,3 +29,6 @@ pub(crate) fn interpret(cx: &mut Context<'_>, command: &Command) -> bool {
     }
     true
 }
+
+#[cfg(test)]
+mod tests;

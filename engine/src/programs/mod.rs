@@ -18,8 +18,9 @@ use table::Entry;
 
 /// Lowers a program that is neither a shell, a wrapper nor a file tool.
 pub fn lower(cx: &mut Context<'_>, command: &Command) {
-    // A script's own verbs say nothing: what it does is in its text.
-    if !languages::interpret(cx, command) && !lower_known(cx, command) && !command.name.contains('.') {
+    if languages::interpret(cx, command) || lower_known(cx, command) { return; }
+// The verbs of a script, or of a program under development, say nothing of what they reach.
+if !command.name.contains('.') && !cx.is_local_program() {
         rules::apply(cx, Entry::BY_SHAPE, command);
     }
 }

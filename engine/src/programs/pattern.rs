@@ -8,6 +8,7 @@
 //! | `VERB`, `SURE-VERB` | Nouns and then a destructive verb (`shape.rs`) |
 //! | `+-f\|--force`, `!-f` | A flag that is given, or is not; `+--flag=GLOBS` tests its value, `+--flag=%` captures it |
 //! | `~GLOBS`, `!~GLOBS` | Any word; no word |
+//! | `<` | Input from a pipe or a file |
 //! | `$NAME=GLOBS` | A variable's value |
 //!
 //! An operand that may be an unknown flag's value is tried both ways, except in a pattern that ends the operands.
@@ -48,7 +49,8 @@ fn matches<'a>(cx: &mut Context<'_>, pattern: &str, words: &Words<'a>) -> Option
                 true
             }
             b"$" => readings.iter().any(|reading| reading.next == words.operands.len()),
-            b"VERB" => shape::destroys(words, shape::Program::Known),
+            b"<" => words.is_fed,
+b"VERB" => shape::destroys(words, shape::Program::Known),
             b"SURE-VERB" => shape::destroys(words, shape::Program::Unknown),
             b"%%" => {
                 let first = words.operands.get(readings.first()?.next)?.index;

@@ -13,7 +13,7 @@ pub fn apply(cx: &mut Context<'_>, entry: Entry, command: &Command) {
     if !entry.has_rules() {
         return;
     }
-    let words = Words::new(command.args, entry.values);
+    let words = Words { is_fed: command.stdin.is_some(), ..Words::new(command.args, entry.values) };
     if words.does_nothing(entry.values) {
         return;
     }
@@ -38,7 +38,8 @@ impl Run<'_> {
         let Some(kind) = EffectKind::named(rule.outcome) else { return };
         let subject = matched.subject(self.command.name);
         match kind {
-            EffectKind::ShellInteractive if self.command.stdin.is_some() => {}
+            // An argument with a space in it is a statement, even behind a flag that the table lacks.
+EffectKind::ShellInteractive if matched.is_fed || matched.all.iter().any(is_statement) => {}
             EffectKind::ShellInteractive => cx.interactive(self.command.name),
             EffectKind::SecretRead => {
                 let secret = cx.secret(&subject);
@@ -53,7 +54,6 @@ impl Run<'_> {
 
     /// Returns false if the rule's outcome is not one that hands something on.
     fn hand_on(&self, cx: &mut Context<'_>, rule: &Rule, found: &Match) -> bool {
-        let program = || Value::new(self.command.name);
         let mut each = |act: &dyn Fn(&mut Context<'_>, &Value)| found.captures.iter().for_each(|value| act(cx, value));
         match rule.outcome {
             "sql-file" => each(&|cx, path| {
@@ -64,13 +64,11 @@ impl Run<'_> {
             "ruby" => each(&|cx, code| inline::run(cx, Language::Ruby, code)),
             "fs.write" => each(&|cx, path| cx.file(FileOp::Write, path)),
             "fs.delete_tree" => each(&|cx, path| cx.file(FileOp::DeleteTree, path)),
-            "show" => each(&|cx, path| {
+            "fs.overwrite" => each(&|cx, path| cx.file(FileOp::Overwrite, path)),
+"everything" => cx.print(Value::new("…*")),
+"show" => each(&|cx, path| {
                 let text = cx.read(path);
                 cx.print(text);
-            }),
-            "upload" => each(&|cx, path| {
-                let data = self.command.stdin.filter(|_| path == "-").cloned().unwrap_or_else(|| cx.read(path));
-                cx.send(&program(), &data);
             }),
             "remote" => {
                 let line = Value::join(found.captures.iter().map(listed_commands).collect::<Vec<_>>().iter(), "\n");
@@ -119,7 +117,7 @@ impl Run<'_> {
         let usual = if elsewhere { Reach::Shared } else { Reach::Own };
         let reach = reach::of(cx, EffectKind::DbDestroy, Some(usual), self.words);
         for text in self.statements(cx) {
-            let is_script = text.text.ends_with(".js") && !text.text.contains(['(', ' ']);
+            let is_script = text.text.ends_with("js") && !text.text.contains(['(', ' ']);
             let code = if is_script { cx.script(&text) } else { text };
             inline::run_in_database(cx, &code, reach);
         }
@@ -128,8 +126,9 @@ impl Run<'_> {
     fn lines(&self, cx: &mut Context<'_>) {
         let Some(input) = cx.input(self.command) else { return };
         for line in input.text.lines() {
+if !cx.spend(8) { return; }
             let line: Vec<_> = line.split_whitespace().map(|word| Value::new(word.trim_matches(['"', '\'']))).collect();
-            let words = Words::new(&line, "");
+            let words = Words { is_fed: true, ..Words::new(&line, "") };
             let mut rules = self.entry.rules().filter(|rule| rule.outcome != "lines");
             if let Some(rule) = rules.find(|rule| first_match(cx, rule.patterns, &words).is_some()) {
                 self.conclude(cx, &rule, &words);
@@ -154,6 +153,10 @@ impl Run<'_> {
             }
         }
     }
+}
+
+fn is_statement(word: &Value) -> bool {
+ word.text.split_once(' ').is_some_and(|(first, _)| !first.starts_with("host=") && !first.starts_with("dbname="))
 }
 
 /// Unwraps `commands=["a","b"]` and its JSON form, as AWS Systems Manager takes them.

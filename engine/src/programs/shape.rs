@@ -32,14 +32,14 @@ pub fn destroys(words: &Words, program: Program) -> bool {
         if operand.doubtful && (!known || nouns > 2) {
             continue;
         }
-        if is_verb(word, known, nouns < if known { 4 } else { 1 }) {
+        if is_verb(word, known, nouns < if known { 6 } else { 1 }) {
             return true;
         }
         if operand.doubtful {
             continue;
         }
         let last_piece = word.rsplit(':').next().unwrap_or(word);
-        let harmless = listed(HARMLESS, last_piece) || (nouns == 0 && listed(OWN_STATE, word));
+        let harmless = listed(HARMLESS, last_piece) || (nouns > 0 && listed("deploy call invoke select", word)) || (nouns == 0 && listed(OWN_STATE, word));
         let harmless_here = || listed(HARMLESS_ELSEWHERE, word) || listed(OWN_STATE_ELSEWHERE, word) || !is_name(word);
         if harmless || (!known && (nouns == 3 || harmless_here())) || nouns == 8 {
             return false;

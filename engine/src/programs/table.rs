@@ -19,7 +19,8 @@
 //! | `lines` | Each line of stdin, as further arguments for this entry |
 //! | `schedule` | Stdin, as a crontab |
 //! | `sql-file`, `python`, `ruby`, `run`, `remote` | The capture, as a script, code, a command, or a command elsewhere |
-//! | `upload`, `show`, `fs.write`, `fs.delete_tree` | The capture, as a path |
+//! | `show`, `fs.write`, `fs.overwrite`, `fs.delete_tree` | The capture, as a path |
+//! | `everything` | Prints `…*`, by which a later command's pattern knows an unfiltered listing |
 //!
 //! `pattern.rs` describes the patterns.
 

@@ -65,11 +65,13 @@ pub struct Words<'a> {
     pub operands: Vec<Operand<'a>>,
     /// The place of the first word after `--`.
     pub after_dashes: Option<usize>,
+/// Its input comes from a pipe or a file.
+pub is_fed: bool,
 }
 
 impl<'a> Words<'a> {
     pub fn new(all: &'a [Value], values: &str) -> Words<'a> {
-        let mut words = Words { all, flags: Vec::new(), operands: Vec::with_capacity(all.len()), after_dashes: None };
+        let mut words = Words { all, flags: Vec::new(), operands: Vec::with_capacity(all.len()), after_dashes: None, is_fed: false };
         let mut doubtful = false;
         let mut rest = all.iter().enumerate();
         while let Some((index, word)) = rest.next() {
@@ -133,7 +135,7 @@ fn read_flag<'a>(word: &'a Value, values: &str) -> (Flag<'a>, bool) {
     }
     let letters = name.bytes().take_while(u8::is_ascii_alphabetic).count();
     // In a long word, a letter further in is more likely part of a long name than a flag in a bundle.
-    let reach = if letters <= 5 { letters } else { 1 };
+    let reach = if letters <= 5 || body.contains(' ') { letters.min(8) } else { 1 };
     match (0..reach).find(|&at| body.get(at..=at).is_some_and(takes_value)) {
         Some(at) => {
             let (name, attached) = body.split_at(at + 1);

@@ -30,10 +30,12 @@ impl Evaluator<'_, '_> {
     pub fn call(&mut self, receiver: Option<Term>, callee: &Term, arguments: &Arguments) -> Term {
         let name = callee.name.trim_start_matches("builtins.").trim_start_matches("__builtins__.");
         let name = name.trim_start_matches("Kernel.").trim_start_matches("CORE.");
-        if name.is_empty() {
+        if let Some(result) = self.call_defined(name, arguments) { return result; }
+if name.is_empty() {
             return Term { value: callee.value.clone().tainted(arguments.taint()), ..callee.clone() };
         }
-        let root = name.split_once('.').map_or("", |(root, _)| if root.is_empty() { "?" } else { root });
+        self.cx.spend(2);
+let root = name.split_once('.').map_or("", |(root, _)| if root.is_empty() { "?" } else { root });
         let function = name.rsplit('.').next().unwrap_or(name);
         let receiver = receiver.unwrap_or_else(|| Term::unknown(callee.value.taint));
         let call = Call { name, root, function, receiver, arguments };

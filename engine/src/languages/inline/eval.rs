@@ -4,22 +4,22 @@
 use std::collections::HashMap;
 
 use super::Language::{self, Awk, JavaScript, Perl, Php, Python, Ruby};
+use super::functions::Function;
 use super::lexer::{Piece, Token};
 use super::term::{Arguments, Shape, Term, taint_of};
 use crate::Reach;
 use crate::lower::{Context, Taint, Value};
 use crate::programs::listed;
 
-const MAX_DEPTH: usize = 48;
-/// Bytes of values that may be copied, so that doubling a string in a chain of assignments stays cheap.
-const MAX_WORK: usize = 64 << 20;
+/// How deeply lists may hold lists.
+const MAX_DEPTH: usize = 16;
 const MAX_NAME_BYTES: usize = 200;
 
 /// Words that stand before or between expressions.
 const KEYWORDS: &str = "const let var my our local await new return yield async not if elif elsif else unless while \
     until do then end try with and or in of begin assert void";
 
-pub type Tokens<'t, 'a> = &'t [Token<'a>];
+pub type Tokens<'e> = &'e [Token<'e>];
 
 pub struct Evaluator<'e, 'c> {
     pub cx: &'e mut Context<'c>,
@@ -28,15 +28,17 @@ pub struct Evaluator<'e, 'c> {
     pub stdin: Value,
     pub arguments: Vec<Term>,
     /// The reach of the database that was last connected to.
-    pub database: Reach,
+    pub database: Option<Reach>,
     /// The host of a raw connection, once one is open.
     pub socket: Option<Value>,
     pub started_shell: bool,
     pub forks: bool,
     /// What a callback's parameters are given: the receiver of the call that it is passed to.
     pub subject: Term,
-    depth: usize,
-    work: usize,
+    pub functions: Vec<Function<'e>>,
+/// How many defined functions are being followed, and what the innermost returns.
+pub calls: usize,
+pub returned: Option<Term>,
 }
 
 impl<'e, 'c> Evaluator<'e, 'c> {
@@ -47,28 +49,27 @@ impl<'e, 'c> Evaluator<'e, 'c> {
             variables: HashMap::new(),
             stdin: Value::unknown(),
             arguments: Vec::new(),
-            database: Reach::Shared,
+            database: None,
             socket: None,
             started_shell: false,
             forks: false,
             subject: Term::unknown(Taint::NONE),
-            depth: 0,
-            work: 0,
+            functions: Vec::new(), calls: 0, returned: None,
         }
     }
 
     pub fn gave_up(&self) -> bool {
-        self.work > MAX_WORK
+        !self.cx.spend(0)
     }
 
     /// Counts the cost of a value that was copied or built.
     pub fn charge(&mut self, term: Term) -> Term {
-        self.work = self.work.saturating_add(term.size());
+        self.cx.spend(term.size() / 64);
         if term.depth() > MAX_DEPTH { Term::unknown(term.value.taint) } else { term }
     }
 
     /// The value of each expression in `tokens`.
-    pub fn sequence(&mut self, mut tokens: Tokens) -> Vec<Term> {
+    pub fn sequence(&mut self, mut tokens: Tokens<'e>) -> Vec<Term> {
         let mut terms = Vec::new();
         while let Some(first) = tokens.first().filter(|_| !self.gave_up()) {
             let before = tokens.len();
@@ -83,7 +84,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
     }
 
     /// One value for `tokens`: the first expression's, with the taint of them all.
-    pub fn single(&mut self, tokens: Tokens) -> Term {
+    pub fn single(&mut self, tokens: Tokens<'e>) -> Term {
         let terms = self.sequence(tokens);
         let taint = taint_of(&terms);
         let mut first = terms.into_iter().next().unwrap_or_else(|| Term::unknown(taint));
@@ -92,7 +93,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
     }
 
     /// The comma-separated items between brackets.
-    pub fn items(&mut self, tokens: Tokens) -> Vec<Term> {
+    pub fn items(&mut self, tokens: Tokens<'e>) -> Vec<Term> {
         if let Some(at) = tokens.iter().position(|token| token.is("for")).filter(|_| self.language == Python) {
             let (element, clauses) = tokens.split_at(at);
             self.sequence(clauses);
@@ -110,34 +111,36 @@ impl<'e, 'c> Evaluator<'e, 'c> {
             };
             items.push(match keyed {
                 Some((key, value)) => Term { key: Some(self.key(key)), ..self.single(value) },
-                None => Term { key: None, ..self.single(item) },
+                None if item.first().is_some_and(|first| first.is("*") || first.is("...")) => {
+ let spread = self.single(item);
+ items.extend(if spread.shape == Shape::List { spread.items } else { vec![spread] });
+ continue;
+}
+None => Term { key: None, ..self.single(item) },
             });
         }
         items
     }
 
-    fn key(&mut self, token: &Token) -> String {
+    fn key(&mut self, token: &'e Token<'e>) -> String {
         match token {
             Token::Name(name) => (*name).into(),
             other => self.single(std::slice::from_ref(other)).value.text,
         }
     }
 
-    pub fn expression(&mut self, tokens: &mut Tokens) -> Term {
-        if self.depth >= MAX_DEPTH {
-            self.work = usize::MAX;
-        }
-        if self.gave_up() {
+    pub fn expression(&mut self, tokens: &mut Tokens<'e>) -> Term {
+        if !self.cx.descend() {
             *tokens = &[];
             return Term::unknown(Taint::NONE);
         }
-        self.depth += 1;
+        
         let term = self.assignment(tokens).unwrap_or_else(|| self.operations(tokens));
-        self.depth -= 1;
+        self.cx.ascend();
         term
     }
 
-    fn operations(&mut self, tokens: &mut Tokens) -> Term {
+    fn operations(&mut self, tokens: &mut Tokens<'e>) -> Term {
         let mut left = self.operand(tokens);
         while let Some((next, after)) = tokens.split_first().filter(|_| !self.gave_up()) {
             let operator = match (self.language, next) {
@@ -168,7 +171,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
         left
     }
 
-    fn operand(&mut self, tokens: &mut Tokens) -> Term {
+    fn operand(&mut self, tokens: &mut Tokens<'e>) -> Term {
         while tokens.first().is_some_and(|token| matches!(token, Token::Name(word) if is_keyword(word))) {
             tokens.split_off_first();
         }
@@ -189,7 +192,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
         self.postfix(term, tokens)
     }
 
-    fn primary(&mut self, token: &Token) -> Term {
+    fn primary(&mut self, token: &'e Token<'e>) -> Term {
         match token {
             Token::Name(name) => self.lookup(name),
             Token::Text(pieces) => self.text(pieces),
@@ -207,7 +210,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
         }
     }
 
-    fn text(&mut self, pieces: &[Piece]) -> Term {
+    fn text(&mut self, pieces: &'e [Piece<'e>]) -> Term {
         pieces.iter().fold(Term::text(""), |text, piece| match piece {
             _ if self.gave_up() => text,
             Piece::Literal(literal) => text.append(&Term::text(literal)),
@@ -226,7 +229,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
         }
     }
 
-    fn postfix(&mut self, mut term: Term, tokens: &mut Tokens) -> Term {
+    fn postfix(&mut self, mut term: Term, tokens: &mut Tokens<'e>) -> Term {
         let mut receiver = None;
         let dots = !matches!(self.language, Perl | Php | Awk);
         // Whether `term` is a name that has not been called, which in some languages needs no parentheses.
@@ -251,6 +254,11 @@ impl<'e, 'c> Evaluator<'e, 'c> {
                 [Token::Group(open @ (b'[' | b'{'), inner), rest @ ..] if *open == b'[' || term.name == "env" => {
                     *tokens = rest;
                     let index = match inner.as_slice() {
+// Text that is written backwards is hidden as surely as by an encoding.
+[Token::Mark("::"), Token::Mark("-"), _] => {
+ term = Term::unknown(term.value.taint | Taint::DECODED);
+ continue;
+}
                         [Token::Name(bare)] if *open == b'{' => Term::text(bare),
                         inner => self.single(inner),
                     };

@@ -20,7 +20,8 @@ pub enum Token<'a> {
     Regex,
     /// An operator or separator. A line's end is `\n`.
     Mark(&'a str),
-    Group(u8, Vec<Token<'a>>),
+    /// By its opening bracket. `:` is for all that follows Python's `def`, to the end of the body.
+Group(u8, Vec<Token<'a>>),
 }
 
 #[derive(Debug)]
@@ -37,14 +38,15 @@ impl Token<'_> {
 
 /// `None` if the code nests too deeply.
 pub fn tokenize(code: &str, language: Language) -> Option<Vec<Token<'_>>> {
-    Lexer { rest: code.trim_start_matches('\u{feff}'), language, depth: 0 }.group(None)
+    Lexer { rest: code.trim_start_matches('\u{feff}'), language, depth: 0, indent: 0 }.group(None)
 }
 
 struct Lexer<'a> {
     rest: &'a str,
     language: Language,
     depth: usize,
-}
+/// That of the current line, in Python.
+indent: usize, }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Quoting {
@@ -89,15 +91,23 @@ impl<'a> Lexer<'a> {
     }
 
     fn group(&mut self, close: Option<char>) -> Option<Vec<Token<'a>>> {
+ self.tokens(close, None)
+}
+
+/// Reads up to `close`, or to a line that is indented no more than `outer`.
+fn tokens(&mut self, close: Option<char>, outer: Option<usize>) -> Option<Vec<Token<'a>>> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return None;
         }
         let mut tokens = Vec::new();
         while let Some(c) = self.rest.chars().next() {
-            if Some(c) == close {
-                self.next_char();
-                break;
+            if let Some(line) = self.rest.strip_prefix('\n').filter(|_| close.is_none()) {
+ let code = line.trim_start_matches([' ', '\t']);
+ self.indent = line.len() - code.len();
+ if outer.is_some_and(|outer| self.indent <= outer) && !code.starts_with(['\n', '\r', '#']) { break; }
+}
+if Some(c) == close { self.next_char(); break;
             } else if c.is_whitespace() && (c != '\n' || matches!(close, Some(')' | ']'))) {
                 self.next_char();
             } else if !self.eat("\\\n") && !self.skip_comment() {
@@ -159,7 +169,10 @@ impl<'a> Lexer<'a> {
 
     fn name(&mut self, before: Option<&Token>) -> Option<Token<'a>> {
         let name = self.take_while(in_name);
-        let is_prefix = name.len() <= 2 && name.chars().all(|c| "rRbBfFuU".contains(c));
+        if self.language == Python && name == "def" {
+ return Some(Token::Group(b':', self.tokens(None, Some(self.indent))?));
+}
+let is_prefix = name.len() <= 2 && name.chars().all(|c| "rRbBfFuU".contains(c));
         if self.language == Python && is_prefix && self.rest.starts_with(['"', '\'']) {
             return self.quoted(name);
         }
@@ -323,11 +336,12 @@ impl<'a> Lexer<'a> {
         let Some(c) = self.next_char() else { return };
         let digits = match c {
             _ if quoting == Quoting::Raw => 0,
-            'x' => 2,
+            'x' | '0'..='3' => 2,
             'u' => 4,
             _ => 0,
         };
-        let coded = self.rest.get(..digits).and_then(|hex| char::from_u32(u32::from_str_radix(hex, 16).ok()?));
+        let (radix, high) = c.to_digit(8).map_or((16, 0), |digit| (8, digit * 64));
+let coded = self.rest.get(..digits).and_then(|low| char::from_u32(high + u32::from_str_radix(low, radix).ok()?));
         match (c, coded) {
             (_, Some(coded)) => {
                 self.take(digits);

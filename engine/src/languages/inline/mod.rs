@@ -2,6 +2,7 @@
 
 mod calls;
 mod eval;
+mod functions;
 mod interpreters;
 mod lexer;
 mod services;
@@ -12,11 +13,15 @@ mod text;
 pub use interpreters::interpret;
 pub use services::is_url;
 
+use std::mem::take;
+
 use crate::lower::{Context, Taint, Value};
 use crate::{EffectKind, Reach};
-use eval::Evaluator;
+use eval::{Evaluator, Tokens};
 use lexer::Token;
 
+/// Tokens take far more room than their text.
+const BYTES_PER_STEP: usize = 16;
 /// A fork bomb is an endless loop around a fork and next to nothing else.
 const MAX_BOMB_TOKENS: usize = 20;
 
@@ -51,7 +56,7 @@ pub fn run(cx: &mut Context<'_>, language: Language, code: &Value) {
 pub fn run_in_database(cx: &mut Context<'_>, code: &Value, reach: Reach) {
     cx.nested(|cx| {
         let mut evaluator = Evaluator::new(cx, Language::JavaScript);
-        evaluator.database = reach;
+        evaluator.database = Some(reach);
         evaluator.source(code.as_str());
     });
 }
@@ -61,30 +66,42 @@ impl Evaluator<'_, '_> {
         self.cx.code(code);
         self.cx.effect(EffectKind::CodeInline, self.language.name(), Reach::Project);
         self.source(code.as_str());
-        match self.socket.take() {
-            Some(host) if self.started_shell => {
-                self.cx.effect(EffectKind::NetRemoteShell, host.as_str(), Reach::Shared)
-            }
-            _ => {}
-        }
     }
 
+    /// The functions that `code` defines live only as long as its tokens, so it gets an evaluator of its own.
     fn source(&mut self, code: &str) {
-        self.charge(term::Term::text(code));
+        if !self.cx.spend(code.len() / BYTES_PER_STEP) {
+            return;
+        }
         let Some(tokens) = lexer::tokenize(code, self.language) else {
             return self.cx.not_understood("inline code is nested too deeply");
         };
+        let mut inner = Evaluator {
+            variables: take(&mut self.variables),
+            arguments: take(&mut self.arguments),
+            stdin: take(&mut self.stdin),
+            database: self.database,
+            ..Evaluator::new(self.cx, self.language)
+        };
+        inner.run(&tokens);
+        (self.variables, self.arguments, self.stdin) = (inner.variables, inner.arguments, inner.stdin);
+    }
+}
+
+impl<'e> Evaluator<'e, '_> {
+    fn run(&mut self, tokens: Tokens<'e>) {
         // Code that ends by reading a file has no other purpose than to show it.
-        let last = self.sequence(&tokens).pop();
+        let last = self.sequence(tokens).pop();
         if let Some(last) = last.filter(|last| last.name == calls::CONTENTS && last.value.taint.has(Taint::SECRET)) {
             self.cx.print(last.value);
         }
+        self.follow_uncalled();
         let loops = tokens.iter().any(|token| matches!(token, Token::Name("while" | "loop")));
         if self.forks && loops && tokens.len() <= MAX_BOMB_TOKENS {
             self.cx.effect(EffectKind::ForkBomb, self.language.name(), Reach::Machine);
         }
-        if self.gave_up() {
-            self.cx.not_understood("inline code is too large or too deep to follow");
+        if let Some(host) = self.socket.take().filter(|_| self.started_shell) {
+            self.cx.effect(EffectKind::NetRemoteShell, host.as_str(), Reach::Shared);
         }
     }
 }

@@ -18,7 +18,7 @@ const DECODERS: &str = "b64decode urlsafe_b64decode b32decode b16decode b85decod
     str_rot13 hex2bin unpack unpack1 pack gunzipSync inflateSync";
 const RUNS_SQL: &str = "execute executescript executemany exec_driver_sql exec query raw run sql do prepare unsafe \
     $executeRaw $executeRawUnsafe $queryRaw $queryRawUnsafe mysqli_query pg_query statement";
-const WIPES_DATABASE: &str = "dropDatabase drop_database drop_collection dropCollection drop_all dropAllUsers \
+const WIPES_DATABASE: &str = "dropDatabase drop_database drop_collection dropCollection drop_all dropUser dropAllUsers \
     dropAllRoles flushall flushdb drop_table dropTable dropSchema";
 const CLOUD_LIBRARIES: &str = "boto3 aws-sdk @aws-sdk google @google-cloud azure kubernetes Aws stripe";
 
@@ -112,14 +112,17 @@ impl Evaluator<'_, '_> {
         }
         if listed(RUNS_SQL, function) && call.root != "RegExp" {
             for text in arguments.positional().take(2).flat_map(Term::choices) {
-                sql::lower(self.cx, text, None, self.database);
+                sql::lower(self.cx, text, None, self.database.unwrap_or(Reach::Shared));
             }
             return;
         }
         let empty_filter =
             arguments.get(0).is_some_and(|filter| filter.shape == Shape::List && filter.items.is_empty());
         let unfiltered = empty_filter || arguments.0.is_empty();
-        let wipes = match *function {
+        // Plenty of things that are no database have methods with these names.
+let is_database = self.database.is_some() || name.split('.').any(|part| listed("db prisma collection", part));
+let wipes = match *function {
+"drop" | "deleteMany" | "delete_many" | "remove" | "updateMany" | "update_many" if !is_database => false,
             "drop" => {
                 arguments.0.iter().all(|term| term.items.iter().any(|item| item.key.is_some())) && !call.root.is_empty()
             }
@@ -134,7 +137,7 @@ impl Evaluator<'_, '_> {
             _ => listed(WIPES_DATABASE, function),
         };
         if wipes {
-            self.cx.effect(EffectKind::DbDestroy, name, self.database);
+            self.cx.effect(EffectKind::DbDestroy, name, self.database.unwrap_or(Reach::Shared));
         }
     }
 
@@ -145,10 +148,10 @@ impl Evaluator<'_, '_> {
             .map(|path| Value::new(path.strip_prefix("///").unwrap_or(path.trim_start_matches("//"))));
         let library = call.name.to_ascii_lowercase();
         if in_url.is_some() || library.contains("sqlite") || library.contains("duckdb") {
-            self.database = reach::of_database_file(self.cx, in_url.as_ref().or(first));
+            self.database = Some(reach::of_database_file(self.cx, in_url.as_ref().or(first)));
         } else if call.function != "new" {
             let host = call.arguments.option("host").map(|host| reach::of_host(host.value.as_str()));
-            self.database = host.or_else(|| reach::of_address(first?.as_str())).unwrap_or(Reach::Shared);
+            self.database = host.or_else(|| reach::of_address(first?.as_str())).or(Some(Reach::Shared));
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::lower::{FileOp, Taint};
 const MAX_NAMES: usize = 8;
 
 /// Takes the rest of the statement.
-fn take_line<'t, 'a>(tokens: &mut Tokens<'t, 'a>) -> Tokens<'t, 'a> {
+pub fn take_line<'e>(tokens: &mut Tokens<'e>) -> Tokens<'e> {
     let end = tokens.iter().position(|token| token.is("\n") || token.is(";")).unwrap_or(tokens.len());
     tokens.split_off(..end).unwrap_or_default()
 }
@@ -23,11 +23,11 @@ fn dotted(tokens: Tokens) -> String {
     parts.collect()
 }
 
-impl Evaluator<'_, '_> {
+impl<'e> Evaluator<'e, '_> {
     /// Reads a statement that is no expression, if one starts here.
-    pub fn statement(&mut self, tokens: &mut Tokens) -> bool {
-        match (self.language, *tokens) {
-            (Python, [Token::Name("import" | "from"), ..]) => self.python_import(take_line(tokens)),
+    pub fn statement(&mut self, tokens: &mut Tokens<'e>) -> bool {
+        if self.declaration(tokens) { return true; }
+match (self.language, *tokens) { (Python, [Token::Name("import" | "from"), ..]) => self.python_import(take_line(tokens)),
             (JavaScript, [Token::Name("import"), Token::Name(_) | Token::Mark("*") | Token::Group(b'{', _), ..]) => {
                 self.module_import(take_line(tokens));
             }
@@ -48,14 +48,29 @@ impl Evaluator<'_, '_> {
                 self.bind(Some(name), &self.subject.clone());
                 *tokens = rest;
             }
-            (Awk, [Token::Name("print" | "printf"), ..]) => self.awk_print(take_line(tokens)),
+            (_, [Token::Name("return"), rest @ ..]) => {
+ *tokens = rest;
+ self.returned = Some(self.expression(tokens));
+}
+(Python, [name @ Token::Name(word), Token::Mark(":"), Token::Name(_), Token::Mark("="), rest @ ..]) if !is_keyword(word) && *word != "finally" && *word != "except" => {
+ *tokens = rest;
+ let term = self.expression(tokens);
+ self.bind(Some(name), &term);
+}
+(_, [Token::Name(list), Token::Mark("."), Token::Name(how @ ("append" | "push" | "extend")), Token::Group(b'(', added), rest @ ..]) if self.variables.get(*list).is_some_and(|term| term.shape == Shape::List) => {
+ *tokens = rest;
+ let added = if *how == "extend" { self.single(added) } else { Term::of(Shape::List, self.items(added)) };
+ let grown = self.lookup(list).append(&added);
+ self.variables.insert((*list).into(), grown);
+}
+(Awk, [Token::Name("print" | "printf"), ..]) => self.awk_print(take_line(tokens)),
             (_, [Token::Name(word), rest @ ..]) if is_keyword(word) => *tokens = rest,
             _ => return false,
         }
         true
     }
 
-    fn python_import(&mut self, line: Tokens) {
+    fn python_import(&mut self, line: Tokens<'e>) {
         let Some(at) = line.iter().position(|token| token.is("import")) else {
             // `yield from` and `raise … from` are followed by an expression.
             return drop(self.sequence(line.get(1..).unwrap_or_default()));
@@ -82,7 +97,7 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    fn module_import(&mut self, line: Tokens) {
+    fn module_import(&mut self, line: Tokens<'e>) {
         let Some(at) = line.iter().position(|token| token.is("from")) else { return };
         let (names, source) = line.split_at(at);
         let source = self.single(source.get(1..).unwrap_or_default());
@@ -91,7 +106,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// `for a, b in items`, `for (const a of items)`, `for my $a (items)` and `foreach (items as $a)`.
-    fn loop_head(&mut self, tokens: &mut Tokens) {
+    fn loop_head(&mut self, tokens: &mut Tokens<'e>) {
         let find = |tokens: Tokens| tokens.iter().take(MAX_NAMES * 2).position(|t| t.is("in") || t.is("of"));
         let (names, items) = match *tokens {
             [Token::Name("my"), name, list @ Token::Group(b'(', _), rest @ ..] => {
@@ -116,7 +131,7 @@ impl Evaluator<'_, '_> {
     }
 
     /// `print x | "command"` and `print x > "file"`.
-    fn awk_print(&mut self, line: Tokens) {
+    fn awk_print(&mut self, line: Tokens<'e>) {
         let at = line.iter().position(|token| matches!(token, Token::Mark("|" | "|&" | ">" | ">>")));
         let (printed, redirect) = line.split_at(at.unwrap_or(line.len()));
         let printed = self.single(printed.get(1..).unwrap_or_default());
@@ -149,7 +164,7 @@ impl Evaluator<'_, '_> {
         }
     }
 
-    pub fn assignment(&mut self, tokens: &mut Tokens) -> Option<Term> {
+    pub fn assignment(&mut self, tokens: &mut Tokens<'e>) -> Option<Term> {
         let [
             target @ (Token::Name(_) | Token::Group(..)),
             Token::Mark(operator @ ("=" | ":=" | "+=" | ".=")),
@@ -159,8 +174,7 @@ impl Evaluator<'_, '_> {
             return None;
         };
         *tokens = rest;
-        let mut term = self.expression(tokens);
-        if let (Token::Name(name), "+=" | ".=") = (target, *operator) {
+        let mut term = self.literal(tokens).unwrap_or_else(|| self.expression(tokens)); if let (Token::Name(name), "+=" | ".=") = (target, *operator) {
             term = self.lookup(name).append(&term);
         }
         self.bind(Some(target), &term);
@@ -168,14 +182,19 @@ impl Evaluator<'_, '_> {
         Some(Term { name: String::new(), ..term })
     }
 
-    /// `x => body` and `function (x) { body }`. The value is that of the body.
-    pub fn callback(&mut self, tokens: &mut Tokens) -> Option<Term> {
-        let (parameters, body) = match (self.language, *tokens) {
+    /// The parameters and what follows them, in `x => body`, `function (x) { body }` and `lambda x: body`.
+    pub fn function_head(&self, tokens: Tokens<'e>) -> Option<(&'e Token<'e>, Tokens<'e>)> {
+        match (self.language, tokens) {
             (JavaScript, [parameters, Token::Mark("=>"), body @ ..])
             | (_, [Token::Name("function"), parameters @ Token::Group(b'(', _), body @ ..])
-            | (Python, [Token::Name("lambda"), parameters, Token::Mark(":"), body @ ..]) => (parameters, body),
-            _ => return None,
-        };
+            | (Python, [Token::Name("lambda"), parameters, Token::Mark(":"), body @ ..]) => Some((parameters, body)),
+            _ => None,
+        }
+    }
+
+    /// A function that is passed to another. The value is that of its body.
+    pub fn callback(&mut self, tokens: &mut Tokens<'e>) -> Option<Term> {
+        let (parameters, body) = self.function_head(tokens)?;
         *tokens = body;
         self.bind(Some(parameters), &self.subject.clone());
         Some(Term::unknown(self.expression(tokens).value.taint))

@@ -49,12 +49,8 @@ impl Term {
     }
 
     pub fn of(shape: Shape, items: Vec<Term>) -> Term {
-        Term { shape, ..Term::unknown(taint_of(&items)) }.holding(items)
-    }
-
-    fn holding(self, items: Vec<Term>) -> Term {
-        Term { items, ..self }
-    }
+        let unknown = Term::unknown(taint_of(&items));
+Term { shape, items, ..unknown } }
 
     pub fn shaped(self, shape: Shape) -> Term {
         if self.shape == Shape::Choice {
@@ -122,7 +118,7 @@ impl Term {
 
     /// Roughly the bytes that a copy takes.
     pub fn size(&self) -> usize {
-        64 + self.value.text.len() + self.name.len() + self.items.iter().map(Term::size).sum::<usize>()
+        32 + self.value.text.len() + self.name.len() + self.items.iter().map(Term::size).sum::<usize>()
     }
 
     pub fn depth(&self) -> usize {
@@ -151,7 +147,16 @@ impl Arguments {
         self.get(index).or(self.0.get(index)).cloned().unwrap_or_else(|| Term::unknown(Taint::NONE))
     }
 
-    /// A keyword argument, or a field of an options object.
+    /// The positional arguments from `index` on, as a list.
+pub fn from(&self, index: usize) -> Term {
+ Term::of(Shape::List, self.positional().skip(index).cloned().collect())
+}
+
+pub fn keyword(&self, key: &str) -> Option<&Term> {
+ self.0.iter().find(|term| term.key.as_deref() == Some(key))
+}
+
+/// A keyword argument, or a field of an options object.
     pub fn option(&self, key: &str) -> Option<&Term> {
         self.0
             .iter()

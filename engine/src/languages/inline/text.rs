@@ -10,6 +10,10 @@ use crate::lower::{Taint, Value};
 /// Text that a format or a replacement builds is unknown past this length.
 const MAX_BUILT_BYTES: usize = 1 << 20;
 
+const MAX_PATH_PARTS: usize = 64;
+/// Longer text is no command line, and is not worth splitting into words.
+const MAX_SPLIT_BYTES: usize = 8192;
+
 /// Fills in `%s` and `{}`.
 pub fn format(template: &Term, values: &[&Value]) -> Term {
     let mut values = values.iter();
@@ -44,7 +48,8 @@ impl Evaluator<'_, '_> {
             }
             "sys.argv" | "process.argv" | "$argv" => Term::of(Shape::List, self.arguments.clone()),
             "ARGV" | "$ARGV" => Term::of(Shape::List, self.arguments.iter().skip(1).cloned().collect()),
-            "__dirname" | "__DIR__" | "os.curdir" => Term::text("."),
+            "__file__" | "__filename" | "__FILE__" => Term::text("./script"),
+"__dirname" | "__DIR__" | "os.curdir" => Term::text("."),
             "os.sep" | "os.path.sep" | "path.sep" => Term::text("/"),
             name => Term::named(name),
         }
@@ -73,7 +78,8 @@ impl Evaluator<'_, '_> {
     pub fn text_call(&mut self, call: &Call) -> Option<Term> {
         let Call { receiver, arguments, .. } = call;
         let first = || arguments.at(0);
-        let joined = || arguments.positional().cloned().reduce(|path, next| path.join_path(&next));
+        let parts = || arguments.positional().take(MAX_PATH_PARTS).cloned();
+let joined = || parts().reduce(|path, next| path.join_path(&next));
         Some(match (call.root, call.function) {
             (_, "require" | "__import__" | "import_module" | "import")
                 if self.language == Python || self.language == JavaScript =>
@@ -91,8 +97,7 @@ impl Evaluator<'_, '_> {
             (_, "Path" | "PosixPath" | "Pathname") => joined().unwrap_or_else(|| Term::text(".")).shaped(Shape::Path),
             // Node's `join` keeps what comes before a leading slash.
             ("path" | "File", "join") => {
-                let parts = arguments.positional().cloned();
-                parts.reduce(|path, next| path.append(&Term::text("/")).append(&next))?
+                parts().reduce(|path, next| path.append(&Term::text("/")).append(&next))?
             }
             ("os" | "posixpath", "join") | ("path", "resolve") => joined()?,
             (_, "joinpath") => receiver.join_path(&joined()?).shaped(Shape::Path),
@@ -144,7 +149,7 @@ fn string_method(call: &Call) -> Option<Term> {
             let fits = list.items.len() * separator.value.text.len() < MAX_BUILT_BYTES;
             (list.shape == Shape::List && fits).then(|| Value::join(list.values(), separator.value.as_str()))?.into()
         }
-        "split" if receiver.value.is_known() && (arguments.0.is_empty() || first.value == *" ") => {
+        "split" if text.len() < MAX_SPLIT_BYTES && receiver.value.is_known() && (arguments.0.is_empty() || first.value == *" ") => {
             Term::of(Shape::List, text.split_whitespace().map(|word| receiver.value.with_text(word).into()).collect())
         }
         "replace" if receiver.value.is_known() && !first.value.text.is_empty() => {

@@ -201,9 +201,7 @@ impl Session<'_, '_> {
         };
         self.cx.at(Place::Host(host.text), |cx| {
             let mut remote = Session::new(cx, false, Vec::new());
-            let output = given.blocks.iter().flat_map(|block| remote.script(block)).collect();
-            remote.report_limit();
-            output
+            given.blocks.iter().flat_map(|block| remote.script(block)).collect()
         })
     }
 

@@ -7,10 +7,8 @@ use super::syntax::{self, Access, Node, Stage, Statement, is_keyword};
 use crate::languages::windows::{self, path};
 use crate::lower::{Context, Taint, Value};
 
-/// Bytes of values that may be copied.
-const MAX_WORK: usize = 64 << 20;
-/// How deeply text may be evaluated from within text.
-const MAX_SOURCES: usize = 4;
+/// A syntax tree takes far more room than its text.
+const BYTES_PER_STEP: usize = 8;
 
 /// What flows down a pipeline. A file or folder is its path.
 pub type Objects = Vec<Value>;
@@ -27,50 +25,43 @@ pub struct Session<'s, 'c> {
     pub cx: &'s mut Context<'c>,
     pub variables: HashMap<String, Objects>,
     pub aliases: HashMap<String, String>,
-    own_text: bool,
-    sources: usize,
-    work: usize,
+    /// Offsets in the text being followed are offsets in the call.
+own_text: bool,
 }
 
 impl<'s, 'c> Session<'s, 'c> {
     pub fn new(cx: &'s mut Context<'c>, own_text: bool, input: Objects) -> Self {
         let variables = HashMap::from([("input".into(), input)]);
-        Session { cx, variables, aliases: HashMap::new(), own_text, sources: 0, work: 0 }
+        Session { cx, variables, aliases: HashMap::new(), own_text }
     }
 
+    /// Follows text that the script itself has built or read.
     pub fn source(&mut self, text: &Value) -> Objects {
-        self.cx.code(text);
-        self.work += text.text.len() * 8;
-        let Some(script) = syntax::parse(text.as_str()).filter(|_| self.sources < MAX_SOURCES) else {
-            self.cx.not_understood("PowerShell with an open quote or bracket, or nested too deeply");
-            return Vec::new();
-        };
-        let own_text = self.own_text;
-        (self.own_text, self.sources) = (own_text && self.sources == 0, self.sources + 1);
-        let output = self.script(&script);
-        (self.own_text, self.sources) = (own_text, self.sources - 1);
-        self.report_limit();
+        let own_text = std::mem::take(&mut self.own_text);
+        let output = self.first_source(text);
+        self.own_text = own_text;
         output
     }
 
-    pub fn report_limit(&mut self) {
-        if self.work > MAX_WORK {
-            self.cx.not_understood("PowerShell that is too large to follow");
-        }
+    pub fn first_source(&mut self, text: &Value) -> Objects {
+        self.cx.code(text);
+        let fits = self.cx.spend(text.text.len() / BYTES_PER_STEP);
+        let Some(script) = fits.then(|| syntax::parse(text.as_str())).flatten() else {
+            self.cx.not_understood("PowerShell with an open quote or bracket, or past a limit");
+            return Vec::new();
+        };
+        self.script(&script)
     }
 
     /// Counts the cost of values that were copied or built, and drops them once the budget is spent.
     pub fn charge(&mut self, objects: Objects) -> Objects {
-        self.work += objects.iter().map(|value| 128 + value.text.len()).sum::<usize>();
-        if self.work > MAX_WORK { Vec::new() } else { objects }
+        if self.cx.spend(objects.iter().map(|value| 1 + value.text.len() / 64).sum()) { objects } else { Vec::new() }
     }
 
     pub fn script(&mut self, script: &[Statement]) -> Objects {
         let mut output = Vec::new();
-        for statement in script {
-            if self.work > MAX_WORK {
-                break;
-            }
+        if !self.cx.descend() { return output; }
+for statement in script {
             let objects = statement.stages.iter().fold(None, |input, stage| Some(self.stage(stage, input)));
             let mut objects = objects.unwrap_or_default();
             match &statement.target {
@@ -81,11 +72,8 @@ impl<'s, 'c> Session<'s, 'c> {
                     }
                     match name.strip_prefix("env:") {
                         Some(name) => self.cx.set_var(&name.to_ascii_uppercase(), Value::join(&objects, " ")),
-                        None => drop(self.variables.insert(name.to_ascii_lowercase(), objects)),
-                    }
-                }
-            }
-        }
+                        None => drop(self.variables.insert(name.to_ascii_lowercase(), objects)), } } } }
+self.cx.ascend();
         output
     }
 
@@ -187,11 +175,11 @@ impl<'s, 'c> Session<'s, 'c> {
         let argv: Vec<Value> = std::iter::once(program).chain(arguments.iter().flat_map(Argument::words)).collect();
         let span = self.own_text.then_some(stage.span);
         let (variables, aliases) = (std::mem::take(&mut self.variables), std::mem::take(&mut self.aliases));
-        let (own_text, sources, work) = (self.own_text, self.sources, self.work);
+        let own_text = self.own_text;
         let output;
-        (output, self.variables, self.aliases, self.work) = self.cx.part(span, &argv, |cx| {
-            let mut inner = Session { cx, variables, aliases, own_text, sources, work };
-            (inner.cmdlet(&argv, &arguments, input), inner.variables, inner.aliases, inner.work)
+        (output, self.variables, self.aliases) = self.cx.part(span, &argv, |cx| {
+            let mut inner = Session { cx, variables, aliases, own_text };
+            (inner.cmdlet(&argv, &arguments, input), inner.variables, inner.aliases)
         });
         self.charge(output)
     }
@@ -208,8 +196,8 @@ impl<'s, 'c> Session<'s, 'c> {
                 node => {
                     let right = self.node(node);
                     output = match operator.as_str() {
-                        "" | "," => [output, right].into_iter().flatten().collect(),
-                        "+" => self.charge(add(output, right)),
+                        "" | "," => { output.extend(right); output }
+                        "+" => add(output, right),
                         "join" if output.is_empty() => vec![Value::join(&right, "")],
                         "join" if right.iter().all(|separator| separator.text.len() < 4) => {
                             vec![Value::join(&output, right.first().map_or("", Value::as_str))]

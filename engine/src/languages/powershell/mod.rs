@@ -23,7 +23,7 @@ pub fn lower(cx: &mut Context<'_>, text: &Value, own_text: bool) {
 
 fn follow(cx: &mut Context<'_>, text: &Value, own_text: bool, input: Vec<Value>) {
     let mut session = Session::new(cx, own_text, input);
-    for value in session.source(text) {
+    for value in session.first_source(text) {
         cx.print(value);
     }
 }

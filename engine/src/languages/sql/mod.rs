@@ -12,13 +12,18 @@ use tokens::{Token, tokenize};
 /// How deep SQL inside strings (`DO`, `EXECUTE`) is followed.
 const MAX_DEPTH: u8 = 4;
 
-/// Objects whose loss is a loss of data or access. Indexes, views and functions can be made again from the source.
+/// Tokens take far more room than their text.
+const BYTES_PER_STEP: usize = 16;
+
+/// Objects whose loss is a loss of data or access. 
 const HOLDS_DATA: &str = "table tables database schema keyspace tablespace user role login owned materialized \
     partition catalog warehouse stage share measurement series shard retention dataset namespace bucket graph \
     subscription publication stream pipe dictionary pluggable external foreign dynamic iceberg";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flavor {
+/// Objects that can be made again. `DROP … IF EXISTS` is the usual first step of that.
+const IS_DEPENDED_ON: &str = "view function procedure sequence extension";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum Flavor {
     Postgres,
     Mysql,
     Sqlite,
@@ -39,7 +44,8 @@ impl Flavor {
 
 /// `reach` is that of the database.
 pub fn lower(cx: &mut Context<'_>, text: &Value, flavor: Option<Flavor>, reach: Reach) {
-    for finding in read(text.as_str(), flavor) {
+    if !cx.spend(text.text.len() / BYTES_PER_STEP) { return; }
+for finding in read(text.as_str(), flavor) {
         match finding {
             Finding::Destroys(what) => cx.effect(EffectKind::DbDestroy, &what, reach),
             Finding::Shell(command) => cx.shell(&text.with_text(command), Some(&Value::default())),
@@ -212,7 +218,7 @@ impl Reader {
                 _ if is_event => {}
                 "drop" => match altered {
                     Some(table) => self.alter_drop(table, next),
-                    None if next.among(HOLDS_DATA) || cascades => self.destroys_object("DROP", rest),
+                    None if next.among(HOLDS_DATA) || cascades || (next.among(IS_DEPENDED_ON) && !at(rest, 1).is("if")) => self.destroys_object("DROP", rest),
                     None => {}
                 },
                 "truncate" if !next.among("as is in and") && !before.among("select as by") => {
