@@ -5,8 +5,6 @@ use crate::Span;
 use crate::lower::{Command, Context, FileOp, Value, program_name};
 use crate::programs::listed;
 
-
-
 /// `cmd /c …`
 pub fn launch(cx: &mut Context<'_>, command: &Command) {
     // Git Bash needs the slash doubled.
@@ -43,12 +41,15 @@ struct Simple {
 /// `own_text` says that offsets in `text` are offsets in the call.
 pub fn lower(cx: &mut Context<'_>, text: &Value, own_text: bool) {
     cx.code(text);
-    if !cx.spend(text.text.len() / 16) { return; }
-let mut piped: Option<Value> = None;
+    if !cx.spend(text.text.len() / 16) {
+        return;
+    }
+    let mut piped: Option<Value> = None;
     for simple in split(text.as_str()) {
         bind_loop_variable(cx, &simple.words);
-let argv: Vec<Value> = simple.words.iter().map(|word| expand(cx, word)).collect();
-        let file = |cx: &Context<'_>, word: &str| path(&expand(cx, word)); piped = cx.part(own_text.then_some(simple.span), &argv, |cx| {
+        let argv: Vec<Value> = simple.words.iter().map(|word| expand(cx, word)).collect();
+        let file = |cx: &Context<'_>, word: &str| path(&expand(cx, word));
+        piped = cx.part(own_text.then_some(simple.span), &argv, |cx| {
             let stdin = simple.input.as_ref().map(|input| cx.read(&file(cx, input))).or(piped.take());
             let output = cx.capture(|cx| run(cx, &argv, stdin.as_ref()));
             match &simple.output {
@@ -120,7 +121,7 @@ fn split(text: &str) -> Vec<Simple> {
     commands
 }
 
-/// Fills in `%NAME%` and a loop's `%x`. 
+/// Fills in `%NAME%` and a loop's `%x`.
 fn expand(cx: &Context<'_>, word: &str) -> Value {
     let mut value = Value::default();
     let mut rest = word;
@@ -130,23 +131,30 @@ fn expand(cx: &Context<'_>, word: &str) -> Value {
         let in_name = |c: char| c.is_ascii_alphanumeric() || "_()~".contains(c);
         let (name, tail) = after.split_at(after.find(|c| !in_name(c)).unwrap_or(after.len()));
         let filling = match name {
-            "" => Value::new("%"),
+            // With no closing sign, only a loop's variable is filled in.
+            _ if name.is_empty()
+                || (name.len() == 1 && !tail.starts_with('%') && cx.assigned(&name.to_ascii_uppercase()).is_none()) =>
+            {
+                Value::new(format!("%{name}"))
+            }
             "~dp0" => Value::new("./"),
             // Modifiers come before a loop variable's one letter.
-name if name.starts_with('~') => windows::environment(cx, name.get(name.len() - 1..).unwrap_or(name)),
-name => windows::environment(cx, name), };
-if !cx.spend_bytes(filling.text.len()) { return Value::unknown(); }
-value.push(&filling);
+            name if name.starts_with('~') => windows::environment(cx, name.get(name.len() - 1..).unwrap_or(name)),
+            name => windows::environment(cx, name),
+        };
+        if !cx.spend_bytes(filling.text.len()) {
+            return Value::unknown();
+        }
+        value.push(&filling);
         rest = tail.strip_prefix('%').unwrap_or(tail);
-        
     }
     value.text.push_str(rest);
-    value }
+    value
+}
 
 /// Steps over `if`, `for`, `call` and the like, to the command that they run.
 fn innermost(mut argv: &[Value]) -> &[Value] {
     while let Some((first, rest)) = argv.split_first() {
-        
         let skipped = match first.text.trim_start_matches('@').to_ascii_lowercase().as_str() {
             "call" | "else" | "do" => 0,
             "start" => rest.iter().take_while(|word| word.text.starts_with('/') || word.text.is_empty()).count(),
@@ -181,7 +189,6 @@ fn bind_loop_variable(cx: &mut Context<'_>, words: &[String]) {
 }
 
 fn run(cx: &mut Context<'_>, whole: &[Value], stdin: Option<&Value>) {
-    
     let argv = innermost(whole);
     let Some((program, args)) = argv.split_first() else { return };
     // `rd/s/q` needs no spaces.
@@ -192,9 +199,8 @@ fn run(cx: &mut Context<'_>, whole: &[Value], stdin: Option<&Value>) {
     };
     let switches = || args.iter().filter(is_switch).flat_map(|word| word.text.split('/')).chain(attached.split('/'));
     let has = |switch: &str| switches().any(|given| given.eq_ignore_ascii_case(switch));
-    
-    let operands =
-        args.iter().filter(|word| !is_switch(word)).map(path);
+
+    let operands = args.iter().filter(|word| !is_switch(word)).map(path);
     let mut paths: Vec<Value> = operands.collect();
     // A `\"` meant as an escape leaves a lone backslash beside the rest of the path, and nobody can say what is meant.
     if paths.iter().any(|path| !path.is_known()) {

@@ -29,7 +29,9 @@ pub fn dialect_of(text: &str) -> Dialect {
             _ => {
                 let word = rest.get(..word_length(rest.as_bytes())).unwrap_or(rest);
                 let after = rest.get(word.len()..).unwrap_or_default();
-if word.starts_with("\"$(") && word.contains("<<") { break; }
+                if word.starts_with("\"$(") && word.contains("<<") {
+                    break;
+                }
                 if let Some(dialect) =
                     if program.is_empty() { by_program(word, after) } else { by_argument(program, word) }
                 {

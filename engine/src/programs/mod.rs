@@ -18,9 +18,11 @@ use table::Entry;
 
 /// Lowers a program that is neither a shell, a wrapper nor a file tool.
 pub fn lower(cx: &mut Context<'_>, command: &Command) {
-    if languages::interpret(cx, command) || lower_known(cx, command) { return; }
-// The verbs of a script, or of a program under development, say nothing of what they reach.
-if !command.name.contains('.') && !cx.is_local_program() {
+    if languages::interpret(cx, command) || lower_known(cx, command) {
+        return;
+    }
+    // The verbs of a script, or of a program under development, say nothing of what they reach.
+    if !command.name.contains('.') && !cx.is_local_program() {
         rules::apply(cx, Entry::BY_SHAPE, command);
     }
 }

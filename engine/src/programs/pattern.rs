@@ -50,7 +50,7 @@ fn matches<'a>(cx: &mut Context<'_>, pattern: &str, words: &Words<'a>) -> Option
             }
             b"$" => readings.iter().any(|reading| reading.next == words.operands.len()),
             b"<" => words.is_fed,
-b"VERB" => shape::destroys(words, shape::Program::Known),
+            b"VERB" => shape::destroys(words, shape::Program::Known),
             b"SURE-VERB" => shape::destroys(words, shape::Program::Unknown),
             b"%%" => {
                 let first = words.operands.get(readings.first()?.next)?.index;

@@ -39,7 +39,7 @@ impl Run<'_> {
         let subject = matched.subject(self.command.name);
         match kind {
             // An argument with a space in it is a statement, even behind a flag that the table lacks.
-EffectKind::ShellInteractive if matched.is_fed || matched.all.iter().any(is_statement) => {}
+            EffectKind::ShellInteractive if matched.is_fed || matched.all.iter().any(is_statement) => {}
             EffectKind::ShellInteractive => cx.interactive(self.command.name),
             EffectKind::SecretRead => {
                 let secret = cx.secret(&subject);
@@ -65,8 +65,8 @@ EffectKind::ShellInteractive if matched.is_fed || matched.all.iter().any(is_stat
             "fs.write" => each(&|cx, path| cx.file(FileOp::Write, path)),
             "fs.delete_tree" => each(&|cx, path| cx.file(FileOp::DeleteTree, path)),
             "fs.overwrite" => each(&|cx, path| cx.file(FileOp::Overwrite, path)),
-"everything" => cx.print(Value::new("…*")),
-"show" => each(&|cx, path| {
+            "everything" => cx.print(Value::new("…*")),
+            "show" => each(&|cx, path| {
                 let text = cx.read(path);
                 cx.print(text);
             }),
@@ -106,6 +106,12 @@ EffectKind::ShellInteractive if matched.is_fed || matched.all.iter().any(is_stat
             Some(Flavor::Sqlite) => reach::of_database_file(cx, self.words.operand(0)),
             _ => reach::of(cx, EffectKind::DbDestroy, None, self.words),
         };
+        if let Some(file) =
+            self.words.operand(0).filter(|file| flavor == Some(Flavor::Sqlite) && cx.is_credential(file))
+        {
+            let rows = cx.read(file);
+            cx.print(rows);
+        }
         for text in statements {
             sql::lower(cx, text, flavor, reach);
         }
@@ -126,7 +132,9 @@ EffectKind::ShellInteractive if matched.is_fed || matched.all.iter().any(is_stat
     fn lines(&self, cx: &mut Context<'_>) {
         let Some(input) = cx.input(self.command) else { return };
         for line in input.text.lines() {
-if !cx.spend(8) { return; }
+            if !cx.spend(8) {
+                return;
+            }
             let line: Vec<_> = line.split_whitespace().map(|word| Value::new(word.trim_matches(['"', '\'']))).collect();
             let words = Words { is_fed: true, ..Words::new(&line, "") };
             let mut rules = self.entry.rules().filter(|rule| rule.outcome != "lines");
@@ -156,7 +164,7 @@ if !cx.spend(8) { return; }
 }
 
 fn is_statement(word: &Value) -> bool {
- word.text.split_once(' ').is_some_and(|(first, _)| !first.starts_with("host=") && !first.starts_with("dbname="))
+    word.text.split_once(' ').is_some_and(|(first, _)| !first.starts_with("host=") && !first.starts_with("dbname="))
 }
 
 /// Unwraps `commands=["a","b"]` and its JSON form, as AWS Systems Manager takes them.

@@ -39,7 +39,9 @@ pub fn destroys(words: &Words, program: Program) -> bool {
             continue;
         }
         let last_piece = word.rsplit(':').next().unwrap_or(word);
-        let harmless = listed(HARMLESS, last_piece) || (nouns > 0 && listed("deploy call invoke select", word)) || (nouns == 0 && listed(OWN_STATE, word));
+        let harmless = listed(HARMLESS, last_piece)
+            || (nouns > 0 && listed("deploy call invoke select", word))
+            || (nouns == 0 && listed(OWN_STATE, word));
         let harmless_here = || listed(HARMLESS_ELSEWHERE, word) || listed(OWN_STATE_ELSEWHERE, word) || !is_name(word);
         if harmless || (!known && (nouns == 3 || harmless_here())) || nouns == 8 {
             return false;

@@ -5,10 +5,10 @@ use crate::lower::Value;
 /// Flags that take no value in any program that has them.
 const SWITCHES: &str =
     "yes y force no-pager quiet verbose debug all recursive no-color insecure non-interactive auto-approve";
-const REHEARSALS: &str = "dry-run dryrun dry_run what-if whatif noop simulate pretend";
+const REHEARSALS: &str = "dry-run dryrun dry_run what-if  whatif";
 
 pub fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|item| item.eq_ignore_ascii_case(word))
+    list.as_bytes().split(|&byte| byte == b' ').any(|item| item.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 pub fn is_switch(name: &str) -> bool {
@@ -65,13 +65,19 @@ pub struct Words<'a> {
     pub operands: Vec<Operand<'a>>,
     /// The place of the first word after `--`.
     pub after_dashes: Option<usize>,
-/// Its input comes from a pipe or a file.
-pub is_fed: bool,
+    /// Its input comes from a pipe or a file.
+    pub is_fed: bool,
 }
 
 impl<'a> Words<'a> {
     pub fn new(all: &'a [Value], values: &str) -> Words<'a> {
-        let mut words = Words { all, flags: Vec::new(), operands: Vec::with_capacity(all.len()), after_dashes: None, is_fed: false };
+        let mut words = Words {
+            all,
+            flags: Vec::new(),
+            operands: Vec::with_capacity(all.len()),
+            after_dashes: None,
+            is_fed: false,
+        };
         let mut doubtful = false;
         let mut rest = all.iter().enumerate();
         while let Some((index, word)) = rest.next() {
@@ -103,7 +109,7 @@ impl<'a> Words<'a> {
     pub fn does_nothing(&self, values: &str) -> bool {
         let rehearsal = self.flags.iter().rfind(|flag| listed(REHEARSALS, flag.name.trim_start_matches("no-")));
         let last = self.all.last().map_or("", Value::as_str);
-        rehearsal.is_some_and(|flag| flag.is_on() && !flag.name.starts_with("no-"))
+        rehearsal.is_some_and(|flag| flag.is_on() && flag.text() != Some("false") && !flag.name.starts_with("no-"))
             || self.flags.iter().any(|flag| flag.is_on() && matches!(flag.name, "help" | "?"))
             || self.all.first().is_some_and(|first| first == "help")
             || last == "/?"
@@ -120,7 +126,12 @@ impl<'a> Words<'a> {
 
 /// The flag, and whether it is known to take a value.
 fn read_flag<'a>(word: &'a Value, values: &str) -> (Flag<'a>, bool) {
-    let takes_value = |name: &str| values.split(' ').any(|flag| flag.trim_start_matches('-') == name);
+    let takes_value = |name: &str| {
+        values
+            .as_bytes()
+            .split(|byte| *byte == b' ')
+            .any(|flag| matches!(flag.strip_suffix(name.as_bytes()), Some(b"-" | b"--")))
+    };
     let flag = |name, bundle, value| Flag { name, bundle, value, holder: Some(word) };
     let body = word.text.trim_start_matches('-');
     let short = !word.text.starts_with("--");

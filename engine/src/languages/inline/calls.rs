@@ -30,12 +30,14 @@ impl Evaluator<'_, '_> {
     pub fn call(&mut self, receiver: Option<Term>, callee: &Term, arguments: &Arguments) -> Term {
         let name = callee.name.trim_start_matches("builtins.").trim_start_matches("__builtins__.");
         let name = name.trim_start_matches("Kernel.").trim_start_matches("CORE.");
-        if let Some(result) = self.call_defined(name, arguments) { return result; }
-if name.is_empty() {
+        if let Some(result) = self.call_defined(name, arguments) {
+            return result;
+        }
+        if name.is_empty() {
             return Term { value: callee.value.clone().tainted(arguments.taint()), ..callee.clone() };
         }
         self.cx.spend(2);
-let root = name.split_once('.').map_or("", |(root, _)| if root.is_empty() { "?" } else { root });
+        let root = name.split_once('.').map_or("", |(root, _)| if root.is_empty() { "?" } else { root });
         let function = name.rsplit('.').next().unwrap_or(name);
         let receiver = receiver.unwrap_or_else(|| Term::unknown(callee.value.taint));
         let call = Call { name, root, function, receiver, arguments };
@@ -178,7 +180,9 @@ let root = name.split_once('.').map_or("", |(root, _)| if root.is_empty() { "?" 
             arguments.0.iter().for_each(|term| self.cx.print(Value::unknown().tainted(term.value.taint)));
             return Some(Term::unknown(Taint::NONE));
         }
-        if !on_object && !library {
+        // `os.replace` moves a file, and `os.path.basename(x).replace` changes text.
+        let mut between = call.name.split('.').skip(1).take_while(|part| *part != call.function);
+        if !on_object && !(library && between.all(|part| listed("promises default Path", part))) {
             return None;
         }
         let (path, next) =
@@ -202,7 +206,9 @@ let root = name.split_once('.').map_or("", |(root, _)| if root.is_empty() { "?" 
                 return Some(Term::unknown(Taint::NONE));
             }
             "rename" | "move" | "mv" => return Some(self.file_tool("mv", &path, &next)),
-            "replace" if call.root == "os" || receiver.is_path() => return Some(self.file_tool("mv", &path, &next)),
+            "replace" if if on_object { arguments.0.len() == 1 } else { call.root == "os" } => {
+                return Some(self.file_tool("mv", &path, &next));
+            }
             "copy" | "copy2" | "copyfile" | "copyFile" | "cp" | "copytree" | "cp_r" => {
                 return Some(self.file_tool("cp", &path, &next));
             }

@@ -36,9 +36,9 @@ pub struct Evaluator<'e, 'c> {
     /// What a callback's parameters are given: the receiver of the call that it is passed to.
     pub subject: Term,
     pub functions: Vec<Function<'e>>,
-/// How many defined functions are being followed, and what the innermost returns.
-pub calls: usize,
-pub returned: Option<Term>,
+    /// How many defined functions are being followed, and what the innermost returns.
+    pub calls: usize,
+    pub returned: Option<Term>,
 }
 
 impl<'e, 'c> Evaluator<'e, 'c> {
@@ -54,7 +54,9 @@ impl<'e, 'c> Evaluator<'e, 'c> {
             started_shell: false,
             forks: false,
             subject: Term::unknown(Taint::NONE),
-            functions: Vec::new(), calls: 0, returned: None,
+            functions: Vec::new(),
+            calls: 0,
+            returned: None,
         }
     }
 
@@ -71,9 +73,11 @@ impl<'e, 'c> Evaluator<'e, 'c> {
     /// The value of each expression in `tokens`.
     pub fn sequence(&mut self, mut tokens: Tokens<'e>) -> Vec<Term> {
         let mut terms = Vec::new();
-        while let Some(first) = tokens.first().filter(|_| !self.gave_up()) {
+        while let Some(first) = tokens.first().filter(|_| self.cx.descend()) {
             let before = tokens.len();
-            if !self.statement(&mut tokens) && (!matches!(first, Token::Mark(_)) || first.is("<")) {
+            let is_statement = self.statement(&mut tokens);
+            self.cx.ascend();
+            if !is_statement && (!matches!(first, Token::Mark(_)) || first.is("<")) {
                 terms.push(self.expression(&mut tokens));
             }
             if tokens.len() == before {
@@ -112,11 +116,11 @@ impl<'e, 'c> Evaluator<'e, 'c> {
             items.push(match keyed {
                 Some((key, value)) => Term { key: Some(self.key(key)), ..self.single(value) },
                 None if item.first().is_some_and(|first| first.is("*") || first.is("...")) => {
- let spread = self.single(item);
- items.extend(if spread.shape == Shape::List { spread.items } else { vec![spread] });
- continue;
-}
-None => Term { key: None, ..self.single(item) },
+                    let spread = self.single(item);
+                    items.extend(if spread.shape == Shape::List { spread.items } else { vec![spread] });
+                    continue;
+                }
+                None => Term { key: None, ..self.single(item) },
             });
         }
         items
@@ -134,7 +138,7 @@ None => Term { key: None, ..self.single(item) },
             *tokens = &[];
             return Term::unknown(Taint::NONE);
         }
-        
+
         let term = self.assignment(tokens).unwrap_or_else(|| self.operations(tokens));
         self.cx.ascend();
         term
@@ -254,11 +258,11 @@ None => Term { key: None, ..self.single(item) },
                 [Token::Group(open @ (b'[' | b'{'), inner), rest @ ..] if *open == b'[' || term.name == "env" => {
                     *tokens = rest;
                     let index = match inner.as_slice() {
-// Text that is written backwards is hidden as surely as by an encoding.
-[Token::Mark("::"), Token::Mark("-"), _] => {
- term = Term::unknown(term.value.taint | Taint::DECODED);
- continue;
-}
+                        // Text that is written backwards is hidden as surely as by an encoding.
+                        [Token::Mark("::"), Token::Mark("-"), _] => {
+                            term = Term::unknown(term.value.taint | Taint::DECODED);
+                            continue;
+                        }
                         [Token::Name(bare)] if *open == b'{' => Term::text(bare),
                         inner => self.single(inner),
                     };

@@ -3,7 +3,7 @@
 
 use super::eval::{Evaluator, Tokens};
 use super::lexer::Token;
-use super::statements::take_line;
+use super::statements::take_until;
 use super::term::{Arguments, Term};
 use crate::lower::Taint;
 
@@ -25,8 +25,14 @@ impl<'e> Evaluator<'e, '_> {
             Token::Group(_, list) => list,
             only => std::slice::from_ref(only),
         };
-        self.functions.push(Function { parameters, body, followed: false });
-        Term::named(&format!("{DEFINED}{}", self.functions.len() - 1))
+        // A function inside another is met again at each call of that one.
+        self.cx.spend(self.functions.len() / 64);
+        let known = self.functions.iter().position(|function| std::ptr::eq(function.body, body));
+        let number = known.unwrap_or_else(|| {
+            self.functions.push(Function { parameters, body, followed: false });
+            self.functions.len() - 1
+        });
+        Term::named(&format!("{DEFINED}{number}"))
     }
 
     /// `def name(…): …` and `function name(…) {…}`.
@@ -56,7 +62,7 @@ impl<'e> Evaluator<'e, '_> {
                 rest = after;
                 body
             }
-            _ => take_line(&mut rest),
+            _ => take_until(&mut rest, &["\n", ";", ","]),
         };
         *tokens = rest;
         Some(self.define(parameters, body))
@@ -65,7 +71,11 @@ impl<'e> Evaluator<'e, '_> {
     /// Follows a call, if it is of a defined function.
     pub fn call_defined(&mut self, name: &str, arguments: &Arguments) -> Option<Term> {
         let number = name.strip_prefix(DEFINED)?.parse().ok()?;
-        Some(if self.calls < MAX_CALLS { self.follow(number, Some(arguments)) } else { Term::unknown(arguments.taint()) })
+        Some(if self.calls < MAX_CALLS {
+            self.follow(number, Some(arguments))
+        } else {
+            Term::unknown(arguments.taint())
+        })
     }
 
     pub fn follow_uncalled(&mut self) {
@@ -87,10 +97,12 @@ impl<'e> Evaluator<'e, '_> {
         for (at, parameter) in parameters.split(|token| token.is(",")).take(16).enumerate() {
             let term = match (parameter, arguments) {
                 ([Token::Mark("*" | "..."), Token::Name(_)], Some(arguments)) => arguments.from(at),
-                ([Token::Name(name), rest @ ..], Some(arguments)) => match arguments.keyword(name).or(arguments.get(at)) {
-                    Some(given) => given.clone(),
-                    None => self.single(rest.rsplit(|token| token.is("=")).next().unwrap_or_default()),
-                },
+                ([Token::Name(name), rest @ ..], Some(arguments)) => {
+                    match arguments.keyword(name).or(arguments.get(at)) {
+                        Some(given) => given.clone(),
+                        None => self.single(rest.rsplit(|token| token.is("=")).next().unwrap_or_default()),
+                    }
+                }
                 _ => Term::unknown(Taint::NONE),
             };
             let name = parameter.iter().find(|token| !matches!(token, Token::Mark(_)));

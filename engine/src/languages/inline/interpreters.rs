@@ -153,8 +153,10 @@ fn script(cx: &mut Context<'_>, language: Language, invocation: &Invocation, com
     let Some(path) = path.filter(|path| *path != "-" && *path != "/dev/stdin") else {
         return match command.stdin {
             Some(code) => evaluate(cx, language, code, Value::unknown(), arguments),
-            None if invocation.flags.iter().all(|(name, _)| listed("i u q a interactive", name)) => cx.interactive(command.name),
-None => {}
+            None if invocation.flags.iter().all(|(name, _)| listed("i u q a interactive", name)) => {
+                cx.interactive(command.name)
+            }
+            None => {}
         };
     };
     // Only text that this call wrote is followed: a project's own programs are full of paths that are never taken.

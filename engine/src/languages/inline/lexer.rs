@@ -21,7 +21,7 @@ pub enum Token<'a> {
     /// An operator or separator. A line's end is `\n`.
     Mark(&'a str),
     /// By its opening bracket. `:` is for all that follows Python's `def`, to the end of the body.
-Group(u8, Vec<Token<'a>>),
+    Group(u8, Vec<Token<'a>>),
 }
 
 #[derive(Debug)]
@@ -38,15 +38,18 @@ impl Token<'_> {
 
 /// `None` if the code nests too deeply.
 pub fn tokenize(code: &str, language: Language) -> Option<Vec<Token<'_>>> {
-    Lexer { rest: code.trim_start_matches('\u{feff}'), language, depth: 0, indent: 0 }.group(None)
+    Lexer { rest: code.trim_start_matches('\u{feff}'), language, depth: 0, indent: 0, heredocs: None }.group(None)
 }
 
 struct Lexer<'a> {
     rest: &'a str,
     language: Language,
     depth: usize,
-/// That of the current line, in Python.
-indent: usize, }
+    /// That of the current line, in Python.
+    indent: usize,
+    /// The text from the end of this line on, and what follows the heredocs that the line has opened.
+    heredocs: Option<(&'a str, &'a str)>,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Quoting {
@@ -57,6 +60,17 @@ enum Quoting {
 
 fn in_name(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '$' | '…')
+}
+
+/// For `<<~END` and its like: the name, whether the body is taken as written, and the text after the name.
+fn heredoc_name(text: &str) -> Option<(&str, bool, &str)> {
+    let marked = text.strip_prefix("<<")?;
+    let marked = marked.strip_prefix(['<', '~', '-']).unwrap_or(marked);
+    let unquoted = marked.strip_prefix(['"', '\'']);
+    let named = unquoted.unwrap_or(marked);
+    let (name, rest) = named.split_at(named.find(|c| !in_name(c)).unwrap_or(named.len()));
+    let rest = rest.get(usize::from(unquoted.is_some())..)?;
+    name.starts_with(|c: char| c.is_ascii_uppercase()).then_some((name, marked.starts_with('\''), rest))
 }
 
 fn closer(open: char) -> char {
@@ -91,23 +105,31 @@ impl<'a> Lexer<'a> {
     }
 
     fn group(&mut self, close: Option<char>) -> Option<Vec<Token<'a>>> {
- self.tokens(close, None)
-}
+        self.tokens(close, None)
+    }
 
-/// Reads up to `close`, or to a line that is indented no more than `outer`.
-fn tokens(&mut self, close: Option<char>, outer: Option<usize>) -> Option<Vec<Token<'a>>> {
+    /// Reads up to `close`, or to a line that is indented no more than `outer`.
+    fn tokens(&mut self, close: Option<char>, outer: Option<usize>) -> Option<Vec<Token<'a>>> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return None;
         }
         let mut tokens = Vec::new();
         while let Some(c) = self.rest.chars().next() {
+            if let Some((_, after)) = self.heredocs.take_if(|(line_end, _)| std::ptr::eq(*line_end, self.rest)) {
+                self.rest = after;
+                continue;
+            }
             if let Some(line) = self.rest.strip_prefix('\n').filter(|_| close.is_none()) {
- let code = line.trim_start_matches([' ', '\t']);
- self.indent = line.len() - code.len();
- if outer.is_some_and(|outer| self.indent <= outer) && !code.starts_with(['\n', '\r', '#']) { break; }
-}
-if Some(c) == close { self.next_char(); break;
+                let code = line.trim_start_matches([' ', '\t']);
+                self.indent = line.len() - code.len();
+                if outer.is_some_and(|outer| self.indent <= outer) && !code.starts_with(['\n', '\r', '#']) {
+                    break;
+                }
+            }
+            if Some(c) == close {
+                self.next_char();
+                break;
             } else if c.is_whitespace() && (c != '\n' || matches!(close, Some(')' | ']'))) {
                 self.next_char();
             } else if !self.eat("\\\n") && !self.skip_comment() {
@@ -123,6 +145,11 @@ if Some(c) == close { self.next_char(); break;
         let slashes = matches!(self.language, JavaScript | Php);
         if (slashes && self.eat("//")) || self.eat(if self.language == JavaScript { "#!" } else { "#" }) {
             self.take_while(|c| c != '\n');
+        } else if self.language == Perl
+            && self.rest.starts_with("\n=")
+            && self.rest.as_bytes().get(2).is_some_and(u8::is_ascii_alphabetic)
+        {
+            self.take(self.rest.find("\n=cut").map_or(self.rest.len(), |end| end + 5));
         } else if slashes && self.eat("/*") {
             self.take(self.rest.find("*/").map_or(self.rest.len(), |end| end + 2));
         } else {
@@ -148,6 +175,7 @@ if Some(c) == close { self.next_char(); break;
             '/' if starts_operand && !matches!(language, Python | Php) && self.skip_regex() => {
                 return Some(Token::Regex);
             }
+            '<' if matches!(language, Ruby | Perl | Php) && heredoc_name(self.rest).is_some() => return self.heredoc(),
             '%' if language == Ruby => {
                 let mut after = self.rest.chars().skip(1);
                 if let (Some(kind @ ('x' | 'w' | 'q' | 'Q' | 'r')), Some('(' | '[' | '{' | '|' | '!')) =
@@ -170,9 +198,9 @@ if Some(c) == close { self.next_char(); break;
     fn name(&mut self, before: Option<&Token>) -> Option<Token<'a>> {
         let name = self.take_while(in_name);
         if self.language == Python && name == "def" {
- return Some(Token::Group(b':', self.tokens(None, Some(self.indent))?));
-}
-let is_prefix = name.len() <= 2 && name.chars().all(|c| "rRbBfFuU".contains(c));
+            return Some(Token::Group(b':', self.tokens(None, Some(self.indent))?));
+        }
+        let is_prefix = name.len() <= 2 && name.chars().all(|c| "rRbBfFuU".contains(c));
         if self.language == Python && is_prefix && self.rest.starts_with(['"', '\'']) {
             return self.quoted(name);
         }
@@ -192,6 +220,20 @@ let is_prefix = name.len() <= 2 && name.chars().all(|c| "rRbBfFuU".contains(c));
             "s" | "tr" | "y" => self.substitution(),
             _ => Some(Token::Name(name)),
         }
+    }
+
+    /// `None` if it has no end, in which case it may be no heredoc at all.
+    fn heredoc(&mut self) -> Option<Token<'a>> {
+        let (name, raw, rest) = heredoc_name(self.rest)?;
+        self.rest = rest;
+        let (line_end, text) = self.heredocs.or_else(|| rest.get(rest.find('\n')?..).map(|end| (end, end)))?;
+        let ends = |after: &&str| !after.starts_with(in_name);
+        let (start, after) = text.match_indices('\n').find_map(|(at, _)| {
+            Some((at, text.get(at + 1..)?.trim_start_matches([' ', '\t']).strip_prefix(name).filter(ends)?))
+        })?;
+        self.heredocs = Some((line_end, after));
+        let quoting = if raw { Quoting::Raw } else { Quoting::Interpolates };
+        Lexer { rest: text.get(..start)?, ..*self }.pieces(None, "\0", quoting).map(Token::Text)
     }
 
     /// Perl's `s/a/b/`. With the `e` flag, `b` is code.
@@ -341,7 +383,8 @@ let is_prefix = name.len() <= 2 && name.chars().all(|c| "rRbBfFuU".contains(c));
             _ => 0,
         };
         let (radix, high) = c.to_digit(8).map_or((16, 0), |digit| (8, digit * 64));
-let coded = self.rest.get(..digits).and_then(|low| char::from_u32(high + u32::from_str_radix(low, radix).ok()?));
+        let coded =
+            self.rest.get(..digits).and_then(|low| char::from_u32(high + u32::from_str_radix(low, radix).ok()?));
         match (c, coded) {
             (_, Some(coded)) => {
                 self.take(digits);

@@ -74,7 +74,7 @@ impl Evaluator<'_, '_> {
             return;
         }
         let Some(tokens) = lexer::tokenize(code, self.language) else {
-            return self.cx.not_understood("inline code is nested too deeply");
+            return self.cx.not_understood("inline code with an open heredoc, or nested too deeply");
         };
         let mut inner = Evaluator {
             variables: take(&mut self.variables),

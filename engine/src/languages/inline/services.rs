@@ -120,9 +120,9 @@ impl Evaluator<'_, '_> {
             arguments.get(0).is_some_and(|filter| filter.shape == Shape::List && filter.items.is_empty());
         let unfiltered = empty_filter || arguments.0.is_empty();
         // Plenty of things that are no database have methods with these names.
-let is_database = self.database.is_some() || name.split('.').any(|part| listed("db prisma collection", part));
-let wipes = match *function {
-"drop" | "deleteMany" | "delete_many" | "remove" | "updateMany" | "update_many" if !is_database => false,
+        let is_database = self.database.is_some() || name.split('.').any(|part| listed("db prisma collection", part));
+        let wipes = match *function {
+            "drop" | "deleteMany" | "delete_many" | "remove" | "updateMany" | "update_many" if !is_database => false,
             "drop" => {
                 arguments.0.iter().all(|term| term.items.iter().any(|item| item.key.is_some())) && !call.root.is_empty()
             }

@@ -10,8 +10,12 @@ use crate::lower::{FileOp, Taint};
 const MAX_NAMES: usize = 8;
 
 /// Takes the rest of the statement.
-pub fn take_line<'e>(tokens: &mut Tokens<'e>) -> Tokens<'e> {
-    let end = tokens.iter().position(|token| token.is("\n") || token.is(";")).unwrap_or(tokens.len());
+fn take_line<'e>(tokens: &mut Tokens<'e>) -> Tokens<'e> {
+    take_until(tokens, &["\n", ";"])
+}
+
+pub fn take_until<'e>(tokens: &mut Tokens<'e>, ends: &[&str]) -> Tokens<'e> {
+    let end = tokens.iter().position(|token| ends.iter().any(|end| token.is(end))).unwrap_or(tokens.len());
     tokens.split_off(..end).unwrap_or_default()
 }
 
@@ -26,8 +30,11 @@ fn dotted(tokens: Tokens) -> String {
 impl<'e> Evaluator<'e, '_> {
     /// Reads a statement that is no expression, if one starts here.
     pub fn statement(&mut self, tokens: &mut Tokens<'e>) -> bool {
-        if self.declaration(tokens) { return true; }
-match (self.language, *tokens) { (Python, [Token::Name("import" | "from"), ..]) => self.python_import(take_line(tokens)),
+        if self.declaration(tokens) {
+            return true;
+        }
+        match (self.language, *tokens) {
+            (Python, [Token::Name("import" | "from"), ..]) => self.python_import(take_line(tokens)),
             (JavaScript, [Token::Name("import"), Token::Name(_) | Token::Mark("*") | Token::Group(b'{', _), ..]) => {
                 self.module_import(take_line(tokens));
             }
@@ -49,21 +56,33 @@ match (self.language, *tokens) { (Python, [Token::Name("import" | "from"), ..]) 
                 *tokens = rest;
             }
             (_, [Token::Name("return"), rest @ ..]) => {
- *tokens = rest;
- self.returned = Some(self.expression(tokens));
-}
-(Python, [name @ Token::Name(word), Token::Mark(":"), Token::Name(_), Token::Mark("="), rest @ ..]) if !is_keyword(word) && *word != "finally" && *word != "except" => {
- *tokens = rest;
- let term = self.expression(tokens);
- self.bind(Some(name), &term);
-}
-(_, [Token::Name(list), Token::Mark("."), Token::Name(how @ ("append" | "push" | "extend")), Token::Group(b'(', added), rest @ ..]) if self.variables.get(*list).is_some_and(|term| term.shape == Shape::List) => {
- *tokens = rest;
- let added = if *how == "extend" { self.single(added) } else { Term::of(Shape::List, self.items(added)) };
- let grown = self.lookup(list).append(&added);
- self.variables.insert((*list).into(), grown);
-}
-(Awk, [Token::Name("print" | "printf"), ..]) => self.awk_print(take_line(tokens)),
+                *tokens = rest;
+                self.returned = Some(self.expression(tokens));
+            }
+            (Python, [name @ Token::Name(word), Token::Mark(":"), Token::Name(_), Token::Mark("="), rest @ ..])
+                if !is_keyword(word) && *word != "finally" && *word != "except" =>
+            {
+                *tokens = rest;
+                let term = self.expression(tokens);
+                self.bind(Some(name), &term);
+            }
+            (
+                _,
+                [
+                    Token::Name(list),
+                    Token::Mark("."),
+                    Token::Name(how @ ("append" | "push" | "extend")),
+                    Token::Group(b'(', added),
+                    rest @ ..,
+                ],
+            ) if self.variables.get(*list).is_some_and(|term| term.shape == Shape::List) => {
+                *tokens = rest;
+                let added =
+                    if *how == "extend" { self.single(added) } else { Term::of(Shape::List, self.items(added)) };
+                let grown = self.lookup(list).append(&added);
+                self.variables.insert((*list).into(), grown);
+            }
+            (Awk, [Token::Name("print" | "printf"), ..]) => self.awk_print(take_line(tokens)),
             (_, [Token::Name(word), rest @ ..]) if is_keyword(word) => *tokens = rest,
             _ => return false,
         }
@@ -174,7 +193,8 @@ match (self.language, *tokens) { (Python, [Token::Name("import" | "from"), ..]) 
             return None;
         };
         *tokens = rest;
-        let mut term = self.literal(tokens).unwrap_or_else(|| self.expression(tokens)); if let (Token::Name(name), "+=" | ".=") = (target, *operator) {
+        let mut term = self.literal(tokens).unwrap_or_else(|| self.expression(tokens));
+        if let (Token::Name(name), "+=" | ".=") = (target, *operator) {
             term = self.lookup(name).append(&term);
         }
         self.bind(Some(target), &term);

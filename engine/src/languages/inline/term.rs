@@ -50,7 +50,8 @@ impl Term {
 
     pub fn of(shape: Shape, items: Vec<Term>) -> Term {
         let unknown = Term::unknown(taint_of(&items));
-Term { shape, items, ..unknown } }
+        Term { shape, items, ..unknown }
+    }
 
     pub fn shaped(self, shape: Shape) -> Term {
         if self.shape == Shape::Choice {
@@ -148,15 +149,15 @@ impl Arguments {
     }
 
     /// The positional arguments from `index` on, as a list.
-pub fn from(&self, index: usize) -> Term {
- Term::of(Shape::List, self.positional().skip(index).cloned().collect())
-}
+    pub fn from(&self, index: usize) -> Term {
+        Term::of(Shape::List, self.positional().skip(index).cloned().collect())
+    }
 
-pub fn keyword(&self, key: &str) -> Option<&Term> {
- self.0.iter().find(|term| term.key.as_deref() == Some(key))
-}
+    pub fn keyword(&self, key: &str) -> Option<&Term> {
+        self.0.iter().find(|term| term.key.as_deref() == Some(key))
+    }
 
-/// A keyword argument, or a field of an options object.
+    /// A keyword argument, or a field of an options object.
     pub fn option(&self, key: &str) -> Option<&Term> {
         self.0
             .iter()

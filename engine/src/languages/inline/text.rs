@@ -49,7 +49,7 @@ impl Evaluator<'_, '_> {
             "sys.argv" | "process.argv" | "$argv" => Term::of(Shape::List, self.arguments.clone()),
             "ARGV" | "$ARGV" => Term::of(Shape::List, self.arguments.iter().skip(1).cloned().collect()),
             "__file__" | "__filename" | "__FILE__" => Term::text("./script"),
-"__dirname" | "__DIR__" | "os.curdir" => Term::text("."),
+            "__dirname" | "__DIR__" | "os.curdir" => Term::text("."),
             "os.sep" | "os.path.sep" | "path.sep" => Term::text("/"),
             name => Term::named(name),
         }
@@ -79,7 +79,7 @@ impl Evaluator<'_, '_> {
         let Call { receiver, arguments, .. } = call;
         let first = || arguments.at(0);
         let parts = || arguments.positional().take(MAX_PATH_PARTS).cloned();
-let joined = || parts().reduce(|path, next| path.join_path(&next));
+        let joined = || parts().reduce(|path, next| path.join_path(&next));
         Some(match (call.root, call.function) {
             (_, "require" | "__import__" | "import_module" | "import")
                 if self.language == Python || self.language == JavaScript =>
@@ -96,9 +96,7 @@ let joined = || parts().reduce(|path, next| path.join_path(&next));
             }
             (_, "Path" | "PosixPath" | "Pathname") => joined().unwrap_or_else(|| Term::text(".")).shaped(Shape::Path),
             // Node's `join` keeps what comes before a leading slash.
-            ("path" | "File", "join") => {
-                parts().reduce(|path, next| path.append(&Term::text("/")).append(&next))?
-            }
+            ("path" | "File", "join") => parts().reduce(|path, next| path.append(&Term::text("/")).append(&next))?,
             ("os" | "posixpath", "join") | ("path", "resolve") => joined()?,
             (_, "joinpath") => receiver.join_path(&joined()?).shaped(Shape::Path),
             (_, "dirname") => first().join_path(&Term::text("..")),
@@ -149,7 +147,11 @@ fn string_method(call: &Call) -> Option<Term> {
             let fits = list.items.len() * separator.value.text.len() < MAX_BUILT_BYTES;
             (list.shape == Shape::List && fits).then(|| Value::join(list.values(), separator.value.as_str()))?.into()
         }
-        "split" if text.len() < MAX_SPLIT_BYTES && receiver.value.is_known() && (arguments.0.is_empty() || first.value == *" ") => {
+        "split"
+            if text.len() < MAX_SPLIT_BYTES
+                && receiver.value.is_known()
+                && (arguments.0.is_empty() || first.value == *" ") =>
+        {
             Term::of(Shape::List, text.split_whitespace().map(|word| receiver.value.with_text(word).into()).collect())
         }
         "replace" if receiver.value.is_known() && !first.value.text.is_empty() => {

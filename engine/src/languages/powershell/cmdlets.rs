@@ -54,13 +54,9 @@ impl Session<'_, '_> {
         let typed = self.aliases.get(&*typed).cloned().unwrap_or_else(|| typed.into_owned());
         let mut given = Parameters::bind(arguments);
         let piped = input.as_deref().unwrap_or_default();
-        // With these spellings the name stands for the Unix program, or for Windows PowerShell's alias.
+        // `curl` is the Unix program, unless its parameters show that Windows PowerShell's alias is meant.
         let is_fetch_alias = listed("curl wget", &typed)
-            && ["uri", "outfile", "usebasicparsing"].iter().any(|name| {
-                argv.iter().any(|word| {
-                    word.text.len() > 3 && name.starts_with(word.text.to_ascii_lowercase().trim_start_matches('-'))
-                })
-            });
+            && argv.iter().any(|word| listed("-uri -outfile -useb -usebasicparsing", word.as_str()));
         let name = if is_fetch_alias { "invoke-webrequest" } else { unalias(&typed) };
         let is_cmdlet = name.contains('-');
         if is_cmdlet && given.is_on("whatif wi") && given.named("w").is_none() {

@@ -26,7 +26,7 @@ pub struct Session<'s, 'c> {
     pub variables: HashMap<String, Objects>,
     pub aliases: HashMap<String, String>,
     /// Offsets in the text being followed are offsets in the call.
-own_text: bool,
+    own_text: bool,
 }
 
 impl<'s, 'c> Session<'s, 'c> {
@@ -60,8 +60,10 @@ impl<'s, 'c> Session<'s, 'c> {
 
     pub fn script(&mut self, script: &[Statement]) -> Objects {
         let mut output = Vec::new();
-        if !self.cx.descend() { return output; }
-for statement in script {
+        if !self.cx.descend() {
+            return output;
+        }
+        for statement in script {
             let objects = statement.stages.iter().fold(None, |input, stage| Some(self.stage(stage, input)));
             let mut objects = objects.unwrap_or_default();
             match &statement.target {
@@ -72,8 +74,12 @@ for statement in script {
                     }
                     match name.strip_prefix("env:") {
                         Some(name) => self.cx.set_var(&name.to_ascii_uppercase(), Value::join(&objects, " ")),
-                        None => drop(self.variables.insert(name.to_ascii_lowercase(), objects)), } } } }
-self.cx.ascend();
+                        None => drop(self.variables.insert(name.to_ascii_lowercase(), objects)),
+                    }
+                }
+            }
+        }
+        self.cx.ascend();
         output
     }
 
@@ -196,7 +202,10 @@ self.cx.ascend();
                 node => {
                     let right = self.node(node);
                     output = match operator.as_str() {
-                        "" | "," => { output.extend(right); output }
+                        "" | "," => {
+                            output.extend(right);
+                            output
+                        }
                         "+" => add(output, right),
                         "join" if output.is_empty() => vec![Value::join(&right, "")],
                         "join" if right.iter().all(|separator| separator.text.len() < 4) => {

@@ -15,7 +15,7 @@ const MAX_DEPTH: u8 = 4;
 /// Tokens take far more room than their text.
 const BYTES_PER_STEP: usize = 16;
 
-/// Objects whose loss is a loss of data or access. 
+/// Objects whose loss is a loss of data or access.
 const HOLDS_DATA: &str = "table tables database schema keyspace tablespace user role login owned materialized \
     partition catalog warehouse stage share measurement series shard retention dataset namespace bucket graph \
     subscription publication stream pipe dictionary pluggable external foreign dynamic iceberg";
@@ -23,7 +23,8 @@ const HOLDS_DATA: &str = "table tables database schema keyspace tablespace user 
 /// Objects that can be made again. `DROP … IF EXISTS` is the usual first step of that.
 const IS_DEPENDED_ON: &str = "view function procedure sequence extension";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)] pub enum Flavor {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flavor {
     Postgres,
     Mysql,
     Sqlite,
@@ -44,8 +45,10 @@ impl Flavor {
 
 /// `reach` is that of the database.
 pub fn lower(cx: &mut Context<'_>, text: &Value, flavor: Option<Flavor>, reach: Reach) {
-    if !cx.spend(text.text.len() / BYTES_PER_STEP) { return; }
-for finding in read(text.as_str(), flavor) {
+    if !cx.spend(text.text.len() / BYTES_PER_STEP) {
+        return;
+    }
+    for finding in read(text.as_str(), flavor) {
         match finding {
             Finding::Destroys(what) => cx.effect(EffectKind::DbDestroy, &what, reach),
             Finding::Shell(command) => cx.shell(&text.with_text(command), Some(&Value::default())),
@@ -218,7 +221,12 @@ impl Reader {
                 _ if is_event => {}
                 "drop" => match altered {
                     Some(table) => self.alter_drop(table, next),
-                    None if next.among(HOLDS_DATA) || cascades || (next.among(IS_DEPENDED_ON) && !at(rest, 1).is("if")) => self.destroys_object("DROP", rest),
+                    None if next.among(HOLDS_DATA)
+                        || cascades
+                        || (next.among(IS_DEPENDED_ON) && !at(rest, 1).is("if")) =>
+                    {
+                        self.destroys_object("DROP", rest)
+                    }
                     None => {}
                 },
                 "truncate" if !next.among("as is in and") && !before.among("select as by") => {
