@@ -81,6 +81,8 @@ impl Evaluator<'_, '_> {
                 self.started_shell |= self.socket.is_some();
                 return None;
             }
+            // As Groovy runs a string.
+            ("?", "execute") if arguments.0.is_empty() => return Some(self.shell_out(&call.receiver, false)),
             ("" | "os", "system" | "passthru") | ("pty", "spawn") => true,
             ("subprocess", "run" | "call" | "check_call" | "Popen") => {
                 !arguments.is_on("capture_output") && !arguments.is_on("stdout")
@@ -182,7 +184,7 @@ impl Evaluator<'_, '_> {
         }
         // `os.replace` moves a file, and `os.path.basename(x).replace` changes text.
         let mut between = call.name.split('.').skip(1).take_while(|part| *part != call.function);
-        if !on_object && !(library && between.all(|part| listed("promises default Path", part))) {
+        if !(on_object || (library && between.all(|part| listed("promises default Path", part)))) {
             return None;
         }
         let (path, next) =
@@ -225,7 +227,7 @@ impl Evaluator<'_, '_> {
             | "emptyDir" => FileOp::DeleteTree,
             "sync" if call.root == "rimraf" => FileOp::DeleteTree,
             "remove" if call.root == "fs" => FileOp::DeleteTree,
-            "rm" | "rmdir" | "remove" if arguments.is_on("recursive") => FileOp::DeleteTree,
+            "rm" | "rmdir" | "remove" | "unlink" if arguments.is_on("recursive") => FileOp::DeleteTree,
             "remove" | "unlink" | "rm" | "rm_f" | "rmdir" | "removedirs" => FileOp::Delete,
             "delete" if call.root == "File" => FileOp::Delete,
             "truncate" => FileOp::Overwrite,

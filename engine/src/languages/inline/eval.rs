@@ -108,7 +108,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
             let item = item.get(item.iter().take_while(|token| token.is("\n")).count()..).unwrap_or_default();
             let keyed = match (self.language, item) {
                 (_, []) => continue,
-                (Python, [key @ Token::Name(_), Token::Mark("="), value @ ..])
+                (Python | Ruby, [key @ Token::Name(_), Token::Mark("="), value @ ..])
                 | (Ruby | Perl | Php, [key, Token::Mark("=>"), value @ ..])
                 | (_, [key, Token::Mark(":"), value @ ..]) => Some((key, value)),
                 _ => None,

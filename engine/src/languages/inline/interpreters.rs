@@ -199,11 +199,19 @@ fn deno(cx: &mut Context<'_>, command: &Command) -> bool {
     true
 }
 
-/// A language that is not read: only where its code comes from counts, and its plain ways of calling a shell.
+/// A language with no reader of its own. Its plain calls look enough like Ruby's to be read as those.
 fn other_language(cx: &mut Context<'_>, command: &Command) {
-    let inline = command.args.windows(2).filter(|pair| pair[0] == *"-e").map(|pair| &pair[1]);
+    let inline = command.args.windows(2).filter(|pair| listed("-e -c", pair[0].as_str())).map(|pair| &pair[1]);
     let piped = command.stdin.filter(|_| command.args.iter().all(|word| word == "-"));
     for code in inline.chain(piped) {
+        if listed("tclsh expect", command.name) {
+            cx.code(code);
+            let statements = code.text.split(['\n', ';', '[', ']']).filter_map(|line| line.trim().split_once(' '));
+            for (_, words) in statements.filter(|(verb, _)| listed("exec spawn", verb)) {
+                cx.shell(&code.with_text(words), Some(&Value::default()));
+            }
+            continue;
+        }
         let calls = code
             .text
             .replace("do shell script", "system")

@@ -82,6 +82,12 @@ impl<'e> Evaluator<'e, '_> {
                 let grown = self.lookup(list).append(&added);
                 self.variables.insert((*list).into(), grown);
             }
+            (Awk, [Token::Name("getline"), name, Token::Mark("<"), file, rest @ ..]) => {
+                *tokens = rest;
+                let path = self.single(std::slice::from_ref(file));
+                let line = Term::unknown(self.cx.read(&path.value).taint);
+                self.bind(Some(name), &line);
+            }
             (Awk, [Token::Name("print" | "printf"), ..]) => self.awk_print(take_line(tokens)),
             (_, [Token::Name(word), rest @ ..]) if is_keyword(word) => *tokens = rest,
             _ => return false,

@@ -1,6 +1,7 @@
 //! What an expression of inline code is known to be.
 
 use crate::lower::{Taint, Value};
+use crate::programs::listed;
 
 /// The most alternatives that are followed for one value. Past that it is unknown.
 const MAX_CHOICES: usize = 32;
@@ -166,7 +167,7 @@ impl Arguments {
     }
 
     pub fn is_on(&self, key: &str) -> bool {
-        self.option(key).is_some_and(|term| !matches!(term.name.as_str(), "false" | "False" | "None" | "null"))
+        self.option(key).is_some_and(|term| !listed("false none null", &term.name))
     }
 
     pub fn taint(&self) -> Taint {
