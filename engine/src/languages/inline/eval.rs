@@ -149,7 +149,11 @@ impl<'e, 'c> Evaluator<'e, 'c> {
         while let Some((next, after)) = tokens.split_first().filter(|_| !self.gave_up()) {
             let operator = match (self.language, next) {
                 (_, Token::Mark(mark @ ("+" | "/" | "%"))) | (Perl | Php, Token::Mark(mark @ ".")) => *mark,
-                (Python, Token::Text(_)) | (Awk, Token::Text(_) | Token::Name(_)) if !next.is("in") => "",
+                (Python, Token::Text(_)) | (Awk, Token::Text(_) | Token::Name(_))
+                    if !["in", "else", "print", "printf"].iter().any(|word| next.is(word)) =>
+                {
+                    ""
+                }
                 (Python, Token::Name("as")) => {
                     *tokens = after;
                     self.bind(tokens.split_off_first(), &left);

@@ -3,7 +3,7 @@
 use super::Language::{self, Awk, JavaScript, Perl, Php, Python, Ruby};
 use super::eval::Evaluator;
 use super::term::Term;
-use crate::lower::{Command, Context, FileOp, Taint, Value, program_name};
+use crate::lower::{Args, Command, Context, FileOp, Taint, Value, program_name};
 use crate::programs::{self, listed};
 use crate::{EffectKind, Reach};
 
@@ -90,7 +90,7 @@ pub fn interpret(cx: &mut Context<'_>, command: &Command) -> bool {
         "perl" => Perl,
         "php" => Php,
         "awk" | "gawk" | "mawk" | "nawk" => Awk,
-        "lua" | "luajit" | "rscript" | "osascript" | "tclsh" | "julia" | "groovy" | "expect" | "elixir" => {
+        "lua" | "luajit" | "rscript" | "osascript" | "tclsh" | "julia" | "groovy" | "expect" | "elixir" | "gdb" => {
             other_language(cx, command);
             return true;
         }
@@ -174,6 +174,13 @@ fn python_module(cx: &mut Context<'_>, module: &Value, arguments: &[Value], stdi
     let tool = match module.as_str() {
         "base64" => "base64",
         "json.tool" => "cat",
+        "http.server" => {
+            let folder =
+                Args::parse(arguments, "-d --directory").value("-d --directory").unwrap_or_else(|| Value::new("."));
+            let served = cx.read(&folder);
+            cx.send(&Value::unknown(), &served);
+            return;
+        }
         name => {
             programs::lower_known(cx, &Command { name, args: arguments, stdin });
             return;
@@ -201,13 +208,13 @@ fn deno(cx: &mut Context<'_>, command: &Command) -> bool {
 
 /// A language with no reader of its own. Its plain calls look enough like Ruby's to be read as those.
 fn other_language(cx: &mut Context<'_>, command: &Command) {
-    let inline = command.args.windows(2).filter(|pair| listed("-e -c", pair[0].as_str())).map(|pair| &pair[1]);
+    let inline = command.args.windows(2).filter(|pair| listed("-e -c -ex", pair[0].as_str())).map(|pair| &pair[1]);
     let piped = command.stdin.filter(|_| command.args.iter().all(|word| word == "-"));
     for code in inline.chain(piped) {
-        if listed("tclsh expect", command.name) {
+        if listed("tclsh expect gdb", command.name) {
             cx.code(code);
             let statements = code.text.split(['\n', ';', '[', ']']).filter_map(|line| line.trim().split_once(' '));
-            for (_, words) in statements.filter(|(verb, _)| listed("exec spawn", verb)) {
+            for (_, words) in statements.filter(|(verb, _)| listed("exec spawn shell", verb)) {
                 cx.shell(&code.with_text(words), Some(&Value::default()));
             }
             continue;
