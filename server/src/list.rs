@@ -27,6 +27,7 @@ pub struct Cursor {
     /// The `next` of the page before.
     pub cursor: Option<String>,
     /// Items in a page: 100 unless given, and 1,000 at most.
+    #[param(value_type = Option<u64>, maximum = 4294967295_u32)]
     pub limit: Option<u32>,
 }
 

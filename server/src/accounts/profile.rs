@@ -47,7 +47,7 @@ pub struct OwnName {
 }
 
 /// Change one's own name
-#[utoipa::path(patch, path = "/me", responses((status = OK, body = Member)))]
+#[utoipa::path(patch, path = "/me", request_body = OwnName, responses((status = OK, body = Member)))]
 async fn update(actor: Can<can::Enrol>, Json(own): Json<OwnName>) -> Result<Json<Member>> {
     set_name(&actor, &own.name).await?;
     actor.tenant.member(&actor.member.id).await.map(Json)

@@ -49,14 +49,20 @@ struct ExplainedEvent {
 }
 
 /// Read one event, with a call's parts, effects and matching rules
-#[utoipa::path(get, path = "/events/{seq}", responses((status = 200, body = ExplainedEvent)))]
+#[utoipa::path(
+    get, path = "/events/{seq}", params(("seq" = i64, Path)),
+    responses((status = 200, body = ExplainedEvent))
+)]
 async fn one(actor: Can<can::Read>, Path(seq): Path<i64>) -> Result<Json<ExplainedEvent>> {
     let event = find(&actor, seq).await?;
     Ok(Json(ExplainedEvent { explanation: Explanation::of_event(&event), event: event.into() }))
 }
 
 /// Report to the admins that a call of yours should not have been stopped
-#[utoipa::path(post, path = "/events/{seq}/report", request_body = Complaint, responses((status = 200, body = WrongBlock)))]
+#[utoipa::path(
+    post, path = "/events/{seq}/report", params(("seq" = i64, Path)), request_body = Complaint,
+    responses((status = 200, body = WrongBlock))
+)]
 async fn report(
     State(app): State<App>,
     actor: Can<can::Read>,
@@ -67,7 +73,7 @@ async fn report(
 }
 
 /// Close a report of a wrong block
-#[utoipa::path(delete, path = "/events/{seq}/report", responses((status = 204)))]
+#[utoipa::path(delete, path = "/events/{seq}/report", params(("seq" = i64, Path)), responses((status = 204)))]
 async fn dismiss(actor: Can<can::EditPolicy>, Path(seq): Path<i64>) -> Result<StatusCode> {
     wrong_block::dismiss(&actor, seq).await?;
     Ok(StatusCode::NO_CONTENT)

@@ -38,6 +38,7 @@ pub struct Search {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub run: String,
     /// How far back to look. 0 means the whole log.
+    #[param(maximum = 65535)]
     pub days: Option<u16>,
     pub since: Option<i64>,
     pub until: Option<i64>,

@@ -112,7 +112,10 @@ struct Erased {
 }
 
 /// Erase an event's text, and the server's copies of it
-#[utoipa::path(post, path = "/events/{seq}/erase", responses((status = 200, body = Erased)))]
+#[utoipa::path(
+    post, path = "/events/{seq}/erase", params(("seq" = i64, Path)),
+    responses((status = 200, body = Erased))
+)]
 async fn erase(State(app): State<App>, actor: Can<can::Own>, Path(seq): Path<i64>) -> Result<Json<Erased>> {
     Ok(Json(Erased { erased: erasure::erase(&app, &actor, seq).await? }))
 }

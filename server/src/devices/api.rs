@@ -50,7 +50,7 @@ struct EnrolledDevice {
 }
 
 /// Enrol a device for the caller's member
-#[utoipa::path(post, path = "/devices", responses((status = OK, body = EnrolledDevice)))]
+#[utoipa::path(post, path = "/devices", request_body = NewDevice, responses((status = OK, body = EnrolledDevice)))]
 async fn create(
     State(app): State<App>,
     actor: Can<can::Enrol>,
@@ -74,7 +74,10 @@ async fn revoke(actor: Can<can::Enrol>, Path(id): Path<String>) -> Result<Status
 }
 
 /// Freeze or unfreeze a device
-#[utoipa::path(put, path = "/devices/{id}/freeze", params(("id" = String, Path)), responses((status = NO_CONTENT)))]
+#[utoipa::path(
+    put, path = "/devices/{id}/freeze", params(("id" = String, Path)), request_body = Freeze,
+    responses((status = NO_CONTENT))
+)]
 async fn freeze(actor: Can<can::Manage>, Path(id): Path<String>, Json(freeze): Json<Freeze>) -> Result<StatusCode> {
     super::freeze(&actor, &id, &freeze).await.and(Ok(StatusCode::NO_CONTENT))
 }

@@ -30,7 +30,10 @@ async fn list(actor: Can<can::Audit>, Query(cursor): Query<Cursor>) -> Result<Js
 }
 
 /// Invite people
-#[utoipa::path(post, path = "/invitations", responses((status = OK, body = List<Invited>)))]
+#[utoipa::path(
+    post, path = "/invitations", request_body = Invitations,
+    responses((status = OK, body = List<Invited>))
+)]
 async fn invite(
     State(app): State<App>,
     actor: Can<can::Manage>,
@@ -46,7 +49,10 @@ async fn show(actor: Can<can::Audit>, Path(id): Path<String>) -> Result<Json<Mem
 }
 
 /// Change a member's role or teams
-#[utoipa::path(patch, path = "/members/{id}", params(("id" = String, Path)), responses((status = OK, body = Member)))]
+#[utoipa::path(
+    patch, path = "/members/{id}", params(("id" = String, Path)), request_body = MemberChange,
+    responses((status = OK, body = Member))
+)]
 async fn change(
     actor: Can<can::Manage>,
     Path(id): Path<String>,
@@ -63,7 +69,10 @@ async fn remove(actor: Can<can::Enrol>, Path(id): Path<String>) -> Result<Status
 }
 
 /// Freeze or unfreeze all of a member's devices
-#[utoipa::path(put, path = "/members/{id}/freeze", params(("id" = String, Path)), responses((status = NO_CONTENT)))]
+#[utoipa::path(
+    put, path = "/members/{id}/freeze", params(("id" = String, Path)), request_body = Freeze,
+    responses((status = NO_CONTENT))
+)]
 async fn freeze(actor: Can<can::Manage>, Path(id): Path<String>, Json(freeze): Json<Freeze>) -> Result<StatusCode> {
     super::freeze(&actor, &id, &freeze).await.and(Ok(StatusCode::NO_CONTENT))
 }
@@ -75,7 +84,7 @@ async fn teams(actor: Can<can::Audit>, Query(cursor): Query<Cursor>) -> Result<J
 }
 
 /// Create a team
-#[utoipa::path(post, path = "/teams", responses((status = OK, body = Team)))]
+#[utoipa::path(post, path = "/teams", request_body = NewTeam, responses((status = OK, body = Team)))]
 async fn add_team(actor: Can<can::Manage>, Json(new): Json<NewTeam>) -> Result<Json<Team>> {
     super::add_team(&actor, &new).await.map(Json)
 }

@@ -65,14 +65,17 @@ async fn read(actor: Can<can::Read>) -> Result<Json<Organization>> {
 }
 
 /// Rename the organization
-#[utoipa::path(patch, path = "/organization", responses((status = OK, body = Organization)))]
+#[utoipa::path(
+    patch, path = "/organization", request_body = OrganizationName,
+    responses((status = OK, body = Organization))
+)]
 async fn patch_name(actor: Can<can::Manage>, Json(new): Json<OrganizationName>) -> Result<Json<Organization>> {
     rename(&actor, &new).await?;
     actor.tenant.organization().await.map(Json)
 }
 
 /// Freeze or unfreeze every device
-#[utoipa::path(put, path = "/organization/freeze", responses((status = NO_CONTENT)))]
+#[utoipa::path(put, path = "/organization/freeze", request_body = Freeze, responses((status = NO_CONTENT)))]
 async fn put_freeze(actor: Can<can::Manage>, Json(switch): Json<Freeze>) -> Result<StatusCode> {
     freeze(&actor, &switch).await.and(Ok(StatusCode::NO_CONTENT))
 }

@@ -145,7 +145,10 @@ struct VersionText {
 }
 
 /// Read one version
-#[utoipa::path(get, path = "/policy/versions/{version}", responses((status = 200, body = VersionText)))]
+#[utoipa::path(
+    get, path = "/policy/versions/{version}", params(("version" = i64, Path)),
+    responses((status = 200, body = VersionText))
+)]
 async fn version(actor: Can<can::Read>, Path(version): Path<i64>) -> Result<Json<VersionText>> {
     let text = actor.tenant.policy(version).await?.text;
     let before = actor.tenant.policy((version - 1).max(0)).await?;

@@ -23,7 +23,7 @@ async fn list(actor: Can<can::Read>, Query(cursor): Query<Cursor>) -> Result<Jso
 }
 
 /// Make a token that acts as the caller's member
-#[utoipa::path(post, path = "/tokens", responses((status = OK, body = IssuedToken)))]
+#[utoipa::path(post, path = "/tokens", request_body = NewToken, responses((status = OK, body = IssuedToken)))]
 async fn create(actor: Can<can::Enrol>, Json(new): Json<NewToken>) -> Result<Json<IssuedToken>> {
     super::create(&actor, new).await.map(Json)
 }

@@ -40,19 +40,22 @@ async fn add(
 }
 
 /// Remove a webhook, and its unsent messages
-#[utoipa::path(delete, path = "/webhooks/{id}", responses((status = 204)))]
+#[utoipa::path(delete, path = "/webhooks/{id}", params(("id" = String, Path)), responses((status = 204)))]
 async fn remove(actor: Can<can::Manage>, Path(id): Path<String>) -> Result<StatusCode> {
     super::remove(&actor, &id).await.map(|_| StatusCode::NO_CONTENT)
 }
 
 /// Queue a test message
-#[utoipa::path(post, path = "/webhooks/{id}/test", responses((status = 202)))]
+#[utoipa::path(post, path = "/webhooks/{id}/test", params(("id" = String, Path)), responses((status = 202)))]
 async fn test(State(app): State<App>, actor: Can<can::Manage>, Path(id): Path<String>) -> Result<StatusCode> {
     super::send_test(&app, &actor, &id).await.map(|()| StatusCode::ACCEPTED)
 }
 
 /// List a webhook's messages of the last 30 days, newest first, with any failure
-#[utoipa::path(get, path = "/webhooks/{id}/deliveries", params(Cursor), responses((status = 200, body = List<Delivery>)))]
+#[utoipa::path(
+    get, path = "/webhooks/{id}/deliveries", params(("id" = String, Path), Cursor),
+    responses((status = 200, body = List<Delivery>))
+)]
 async fn deliveries(
     actor: Can<can::Manage>,
     Path(id): Path<String>,

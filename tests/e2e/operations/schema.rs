@@ -1,4 +1,4 @@
-//! The two folders of migrations, and builds of different ages.
+//! Schemas: the two folders of migrations, builds of different ages, and the API's document.
 
 use byleave_tests::{Database, Server};
 
@@ -60,4 +60,20 @@ fn a_database_from_a_newer_build_is_refused_untouched() {
         assert_fails(&server.run(command), "newer build");
     }
     assert!(contents() == before);
+}
+
+#[test]
+fn the_api_document_declares_each_path_parameter_and_each_body_that_a_route_needs() {
+    let server = Server::start();
+    let api = server.org("acme").api;
+    for (path, methods) in api.get("/api/v1/openapi.json").json()["paths"].as_object().unwrap() {
+        for (method, operation) in methods.as_object().unwrap() {
+            let declared = operation["parameters"].as_array().into_iter().flatten().filter(|it| it["in"] == "path");
+            assert_eq!(declared.count(), path.matches('{').count(), "{method} {path}");
+            if method != "get" && operation["requestBody"].is_null() {
+                let url = path.replace("{id}", "0").replace("{seq}", "0").replace("{version}", "0");
+                assert_ne!(api.send(&method.to_uppercase(), &url, "", b"").status, 415, "{method} {path}");
+            }
+        }
+    }
 }
