@@ -90,7 +90,7 @@ pub fn interpret(cx: &mut Context<'_>, command: &Command) -> bool {
         "perl" => Perl,
         "php" => Php,
         "awk" | "gawk" | "mawk" | "nawk" => Awk,
-        "lua" | "luajit" | "rscript" | "osascript" | "tclsh" | "julia" | "groovy" | "expect" | "elixir" | "gdb" => {
+        "lua" | "luajit" | "rscript" | "osascript" | "tclsh" | "julia" | "groovy" | "expect" | "elixir" => {
             other_language(cx, command);
             return true;
         }
@@ -208,13 +208,13 @@ fn deno(cx: &mut Context<'_>, command: &Command) -> bool {
 
 /// A language with no reader of its own. Its plain calls look enough like Ruby's to be read as those.
 fn other_language(cx: &mut Context<'_>, command: &Command) {
-    let inline = command.args.windows(2).filter(|pair| listed("-e -c -ex", pair[0].as_str())).map(|pair| &pair[1]);
+    let inline = command.args.windows(2).filter(|pair| listed("-e -c", pair[0].as_str())).map(|pair| &pair[1]);
     let piped = command.stdin.filter(|_| command.args.iter().all(|word| word == "-"));
     for code in inline.chain(piped) {
-        if listed("tclsh expect gdb", command.name) {
+        if listed("tclsh expect", command.name) {
             cx.code(code);
             let statements = code.text.split(['\n', ';', '[', ']']).filter_map(|line| line.trim().split_once(' '));
-            for (_, words) in statements.filter(|(verb, _)| listed("exec spawn shell", verb)) {
+            for (_, words) in statements.filter(|(verb, _)| listed("exec spawn", verb)) {
                 cx.shell(&code.with_text(words), Some(&Value::default()));
             }
             continue;
