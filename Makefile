@@ -3,10 +3,8 @@
 run: build
 	target/release/byleave-server
 
-# Apart, so that the shim is not built with the features that the server asks of their libraries.
 build:
-	cargo build --locked --release -p byleave
-	cargo build --locked --release -p byleave-server
+	cargo build --locked --release --workspace
 
 test:
 	scripts/setup.sh
