@@ -40,7 +40,7 @@ struct ErrorPage {
 
 pub fn error(status: StatusCode, message: &str) -> Response {
     let title = match status {
-        StatusCode::NOT_FOUND => "Nothing here",
+        StatusCode::NOT_FOUND => "Page not found",
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => "Not allowed",
         StatusCode::GONE => "No longer valid",
         StatusCode::TOO_MANY_REQUESTS => "Too many attempts",

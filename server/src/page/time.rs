@@ -37,7 +37,8 @@ pub fn ago(at: impl Millis) -> HtmlSafeOutput<String> {
     let words = match now_ms() - at.ms() {
         -999..60_000 => "just now".to_owned(),
         past @ 0.. => format!("{} ago", duration(past)),
-        ahead => format!("in {}", duration(-ahead)),
+        // What was just given 90 days should not read as 89.
+        ahead => format!("in {}", duration(-ahead - ahead / 200)),
     };
     HtmlSafeOutput(format!(r#"<time datetime="{:.0}">{words}</time>"#, timestamp(at)))
 }

@@ -121,10 +121,13 @@ pub fn show(keys: &RuleKeys) -> Typed {
 /// The keys whose fields no longer say what `before` does. The others keep whatever the form cannot express.
 pub fn changes(before: &RuleKeys, typed: &Typed) -> RuleKeys {
     let shown = show(before);
-    let text =
-        |typed: &Typed, key: &str| typed.get(key).map_or(String::new(), |text| text.trim().replace("\r\n", "\n"));
-    let changed = fields().filter(|field| text(&shown, field.key) != text(typed, field.key));
-    changed.map(|field| (field.key.to_owned(), field.kind.read(&text(typed, field.key)))).collect()
+    let text = |typed: &Typed, field: &Field| {
+        // Browsers change line ends, and drop them from a field of one line.
+        let line_end = if matches!(field.kind, Kind::Lines | Kind::Pairs) { "\n" } else { "" };
+        typed.get(field.key).map_or(String::new(), |text| text.trim().lines().collect::<Vec<_>>().join(line_end))
+    };
+    let changed = fields().filter(|field| text(&shown, field) != text(typed, field));
+    changed.map(|field| (field.key.to_owned(), field.kind.read(&text(typed, field)))).collect()
 }
 
 impl Kind {
@@ -207,7 +210,19 @@ fn quoted(text: &str) -> Option<(String, usize)> {
 mod tests {
     use serde_json::json;
 
-    use super::Kind;
+    use super::{Kind, changes, show};
+
+    #[test]
+    fn only_fields_that_were_changed_are_written() {
+        let before = json!({"reason": "Two\nlines", "match": ["a\nb"], "teams": "dba", "locked": true, "reach": "own"});
+        let before = before.as_object().unwrap();
+        let mut typed = show(before);
+        typed.extend(
+            [("reason", "Twolines"), ("match", "a\r\nb"), ("teams", "dba, ops,")].map(|(k, v)| (k.into(), v.into())),
+        );
+        typed.remove("locked");
+        assert_eq!(json!(changes(before, &typed)), json!({"teams": ["dba", "ops"], "locked": null}));
+    }
 
     #[test]
     fn a_prefix_reads_as_people_type_it_and_survives_being_shown() {

@@ -56,6 +56,11 @@ impl RuleForm {
         self.value(key) == choice
     }
 
+    /// The text may have a value that the form does not offer, and saving must not drop it.
+    fn is_unlisted(&self, key: &str, choices: &[(&str, &str)]) -> bool {
+        !self.value(key).is_empty() && choices.iter().all(|(choice, _)| !self.is_chosen(key, choice))
+    }
+
     fn is_open(&self, section: &Section) -> bool {
         !section.optional || section.fields.iter().any(|field| !self.value(field.key).is_empty())
     }
