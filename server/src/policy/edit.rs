@@ -48,7 +48,7 @@ impl Edit {
     }
 
     fn apply(&self, text: &str) -> Result<String> {
-        let (heading, body) = text.split_at(heading_length(&text));
+        let (heading, body) = text.split_at(heading_length(text));
         let mut document = parse(body)?;
         let mut added = String::new();
         match self {
