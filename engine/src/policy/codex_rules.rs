@@ -21,13 +21,15 @@ pub fn import_codex_rules(text: &str, policy: &str) -> Result<String, Vec<Policy
     let taken = Policy::parse(policy).map(|policy| policy.rules.into_iter().map(|rule| rule.id).collect());
     let mut taken = taken.unwrap_or_default();
     let mut cursor = Cursor { text: &text, at: 0 };
-    let mut rules = Vec::new();
+    let (mut rules, mut steps) = (Vec::new(), 0);
     while cursor.peek().is_some() {
         let start = cursor.at;
         if rules.len() == MAX_RULES {
             return Err(vec![PolicyError::at(&text, start, &format!("a policy may have {MAX_RULES} rules"))]);
         }
-        let rule = cursor.call().and_then(|arguments| rule(arguments, &mut taken).map_err(|message| (start, message)));
+        let rule = cursor
+            .call()
+            .and_then(|arguments| rule(arguments, &mut taken, &mut steps).map_err(|message| (start, message)));
         rules.push(rule.map_err(|(offset, message)| vec![PolicyError::at(&text, offset, &message)])?);
     }
     if rules.is_empty() {
@@ -36,7 +38,7 @@ pub fn import_codex_rules(text: &str, policy: &str) -> Result<String, Vec<Policy
     Ok(rules.join("\n"))
 }
 
-fn rule(arguments: [Option<Value>; 6], taken: &mut HashSet<String>) -> Result<String, String> {
+fn rule(arguments: [Option<Value>; 6], taken: &mut HashSet<String>, steps: &mut usize) -> Result<String, String> {
     let [pattern, decision, stops, passes, justification, _] = arguments;
     let pattern = pattern.filter(Value::is_array).ok_or("`pattern` needs a list of words")?;
     let decision = match decision.as_ref().map_or(Some("allow"), Value::as_str) {
@@ -56,8 +58,11 @@ fn rule(arguments: [Option<Value>; 6], taken: &mut HashSet<String>) -> Result<St
     toml += &format!("prefix = {pattern}\n");
     let parsed = Policy::parse(&toml).map_err(|errors| errors.into_iter().map(|it| it.message).collect::<String>())?;
     for (key, written, should_match) in [("match", stops, true), ("not_match", passes, false)] {
-        let is_right = |it: &String| parsed.rules.iter().any(|rule| examples::matches(rule, it)) == should_match;
-        let (right, wrong): (Vec<_>, Vec<_>) = commands(key, written)?.into_iter().partition(is_right);
+        let (mut right, mut wrong) = (Vec::new(), Vec::new());
+        for (rule, example) in parsed.rules.iter().cycle().zip(commands(key, written)?) {
+            let is_right = examples::matches(rule, &example, steps)? == should_match;
+            (if is_right { &mut right } else { &mut wrong }).push(example);
+        }
         if !right.is_empty() {
             toml += &format!("{key} = {}\n", Value::from(right));
         }

@@ -12,7 +12,7 @@ use super::reader::{Section, named, unknown};
 use crate::lower::UNKNOWN;
 use crate::{Action, Agent, Call, Caller, Effect, EffectKind, Machine, Part, Reach};
 
-/// The steps that one call may take against an organization's own rules: some tens of milliseconds at worst.
+/// The steps that one call may take against an organization's own rules: about a tenth of a second at worst.
 pub(super) const STEPS: usize = 4_000_000;
 
 /// How surely a condition holds. Only `Yes` lets a rule allow; all but `No` let it stop. `min` is "and", `max` is "or".

@@ -34,12 +34,10 @@ pub(super) fn run(rules: &[Rule], top: &Section) {
     });
     let mut steps = 0;
     for (rule, example, should_match) in examples.take_while(|_| !top.has_given_up()) {
-        let (is_matched, taken) = try_out(rule, example);
-        steps += taken;
-        if steps > ALL_STEPS {
-            return top
-                .fault(rule.offset, "the examples up to here take too long to run; keep fewer or simpler ones".into());
-        }
+        let is_matched = match matches(rule, example, &mut steps) {
+            Ok(is_matched) => is_matched,
+            Err(message) => return top.fault(rule.offset, message),
+        };
         if is_matched != should_match {
             let (key, verb) = if should_match { ("match", "does not match") } else { ("not_match", "matches") };
             let offset = place(top, rule, key, example).unwrap_or(rule.offset);
@@ -55,12 +53,8 @@ fn place(top: &Section, rule: &Rule, key: &str, example: &str) -> Option<usize> 
     examples.iter().find(|item| item.get_ref().as_str() == Some(example)).map(|item| item.span().start)
 }
 
-pub(super) fn matches(rule: &Rule, example: &str) -> bool {
-    try_out(rule, example).0
-}
-
-/// Whether the rule matches, whoever makes the call and whenever, and the steps that finding out took.
-fn try_out(rule: &Rule, example: &str) -> (bool, usize) {
+/// Whether the rule matches, whoever makes the call and whenever. `steps` counts the work of a whole document.
+pub(super) fn matches(rule: &Rule, example: &str, steps: &mut usize) -> Result<bool, String> {
     let subject = &rule.subject;
     let (facts, caller) = (FactSheet::example(), Caller::default());
     let mut call = example_call(example);
@@ -78,5 +72,7 @@ fn try_out(rule: &Rule, example: &str) -> (bool, usize) {
     // A call that is not understood may have run into a limit.
     let is_costly = |part: &Part| part.effects.iter().any(|effect| effect.kind == EffectKind::NotUnderstood);
     let lowering = parts.iter().map(|part| if is_costly(part) { STEPS / 4 } else { 2000 + 100 * part.argv.len() });
-    (is_matched, scene.spent() + lowering.sum::<usize>())
+    *steps += scene.spent() + lowering.sum::<usize>();
+    let too_long = || "the examples up to here take too long to run; keep fewer or simpler ones".into();
+    (*steps <= ALL_STEPS).then_some(is_matched).ok_or_else(too_long)
 }

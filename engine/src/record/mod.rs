@@ -6,10 +6,14 @@ mod source;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
+
 pub(crate) use excerpt::mask_words;
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, Agent, Call, Decision, Dialect, Effect, EffectKind, FactSheet, Match, Part, Stage, visible};
+use crate::{
+    Action, Agent, Call, Decision, Dialect, Effect, EffectKind, FactSheet, Match, Part, Reach, Stage, visible,
+};
 
 /// The only form in which a call is stored, spooled or mailed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,12 +137,12 @@ impl Record {
 }
 
 /// Lower for the effects that a person should read first.
-fn routineness(effect: &Effect) -> (u8, bool) {
+fn routineness(effect: &Effect) -> (u8, Reverse<Reach>) {
     use EffectKind::*;
     let kind = match effect.kind {
         FsRead | SecretUse | CodeInline | CodeUnread => 3,
         NetRequest | GitPush | FsWrite | FsDelete => 2,
-        _ => u8::from(effect.reach <= crate::Reach::Project),
+        _ => u8::from(effect.reach <= Reach::Project),
     };
-    (kind, effect.reach <= crate::Reach::Project)
+    (kind, Reverse(effect.reach))
 }

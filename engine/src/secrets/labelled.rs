@@ -211,7 +211,9 @@ fn bare_end(rest: &str) -> usize {
     loop {
         end = run_end(rest, end, |byte| byte > b' ' && !b";|&<>()`\"'\\$".contains(&byte));
         match rest.as_bytes()[end..] {
-            [b'\\', escaped, ..] if escaped.is_ascii_punctuation() && escaped != b'"' => end += 2,
+            // An inner shell runs an escaped substitution.
+            [b'\\', b'"' | b'`', ..] | [b'\\', b'$', b'(', ..] => return end,
+            [b'\\', escaped, ..] if escaped.is_ascii_punctuation() => end += 2,
             [b'$', next, ..] if next.is_ascii_alphanumeric() || next == b'$' => end += 1,
             _ => return end,
         }

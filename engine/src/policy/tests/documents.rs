@@ -84,6 +84,8 @@ fn all_faults_come_at_once_and_only_checking_runs_examples() {
 fn a_document_past_a_limit_is_refused() {
     assert!(errors(&"#".repeat(MAX_POLICY_BYTES + 1))[0].contains("the limit is"));
     assert!(errors(&RULE.repeat(2001))[0].contains("may have 2000 rules"));
+    let costly = format!("{RULE}prefix = 'ls'\nnot_match = [{}]", "'$(',".repeat(100));
+    assert!(errors(&costly)[0].contains("take too long to run"));
     assert_eq!(errors(&format!("a = {}", "[".repeat(100_000))).len(), 1);
 }
 

@@ -148,7 +148,7 @@ fn the_index_loses_no_match() {
         let verdict = decide(&policy, &command);
         for rule in policy.rules() {
             let indexed = verdict.matches.iter().any(|it| it.rule == rule.id);
-            assert_eq!(indexed, examples::matches(rule, &command), "{} on `{command}`", rule.id);
+            assert_eq!(indexed, examples::matches(rule, &command, &mut 0).unwrap(), "{} on `{command}`", rule.id);
         }
     }
 }
