@@ -100,7 +100,8 @@ fn word(choices: &[String], argument: &str) -> Truth {
 /// How surely `argument` is a flag to pass over: alone, and with the word after it.
 fn passable(program: &str, argument: &str) -> (Truth, Truth) {
     if !argument.starts_with(['-', '+']) {
-        return (Truth::No, Truth::No);
+        // A setting may come before the verb, as in `make STAGE=prod deploy`.
+        return (Truth::from(argument.contains('=')).min(Truth::Likely), Truth::No);
     }
     if argument.contains('=') {
         return (Truth::Yes, Truth::No);

@@ -38,7 +38,7 @@ pub(super) fn normalized(text: &str) -> Result<String, Vec<PolicyError>> {
         let message = format!("the text is {} bytes long, and the limit is {MAX_POLICY_BYTES}", text.len());
         return Err(vec![PolicyError::at(text, 0, &message)]);
     }
-    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n"))
+    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 pub(super) fn read<T>(text: &str, build: impl FnOnce(&mut Section) -> T) -> Result<T, Vec<PolicyError>> {

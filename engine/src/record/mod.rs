@@ -116,7 +116,9 @@ impl Record {
             Form::Patch => Action::Patch { text },
             Form::Write => {
                 let (path, content) = text.split_once('\n').unwrap_or((&text, ""));
-                Action::Write { path: path.into(), content: content.into(), replaces: None }
+                let edit = content.split_once(source::IN_PLACE_OF);
+                let content = edit.map_or(content, |(new, _)| new).into();
+                Action::Write { path: path.into(), content, replaces: edit.map(|(_, old)| old.into()) }
             }
             Form::Read => Action::Read { paths: lines() },
             Form::Fetch => Action::Fetch { urls: lines() },

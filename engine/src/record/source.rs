@@ -10,6 +10,8 @@ use super::{Form, WrittenFile};
 use crate::patch::{self, Change};
 use crate::{Action, Part, Span};
 
+/// Stands between an edit's new text and its old.
+pub(super) const IN_PLACE_OF: &str = "\n[in place of]\n";
 /// What `echo` writes in a short line is a setting or a marker, and reads as part of the command.
 const SHORT_LINE: usize = 200;
 /// The arguments in which tools take a file's text, in lower case and without separators.
@@ -53,8 +55,9 @@ impl<'a> Source<'a> {
                 let (contents, files) = contents_of(text, &bodies, &[]);
                 Source { contents, files, ..plain(Form::Patch, text.into()) }
             }
-            Action::Write { path, content, .. } => {
-                let text = format!("{path}\n{content}");
+            Action::Write { path, content, replaces } => {
+                let replaced = replaces.as_ref().map(|old| format!("{IN_PLACE_OF}{old}")).unwrap_or_default();
+                let text = format!("{path}\n{content}{replaced}");
                 let contents = Vec::from_iter(std::iter::once(path.len() + 1..text.len()));
                 Source { contents, files: vec![written(path, [content.as_str()])], ..plain(Form::Write, text.into()) }
             }

@@ -30,7 +30,11 @@ fn a_prefix_is_found_behind_wrappers_flags_and_folders() {
         &["kubectl get pods", "kubectl -n apply get pods", "kubectl get apply", "echo kubectl apply", "kubectl get $X"],
     );
     assert_denies("prefix = 'git push'", &["git -C x push"], &["git commit -m push", "git --no-pager log push"]);
-    assert_denies("prefix = ['make', 'deploy']", &["make deploy", "make -j4 deploy"], &["make test", "make"]);
+    assert_denies(
+        "prefix = ['make', 'deploy']",
+        &["make deploy", "make -j4 STAGE=prod deploy"],
+        &["make test", "make"],
+    );
 }
 
 #[test]
