@@ -50,6 +50,7 @@ pub async fn run() -> anyhow::Result<()> {
         LogFormat::Json => logs.json().flatten_event(true).finish().with(ours).init(),
     }
     // This fails only if a provider is already installed.
+    #[expect(deprecated, reason = "the shim needs ring, and one provider serves both programs")]
     let _ = rustls::crypto::ring::default_provider().install_default();
 
     match command {

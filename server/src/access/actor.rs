@@ -209,7 +209,7 @@ impl<P: can::Named> FromRequestParts<App> for Can<P> {
     }
 }
 
-/// Each [`Permission`] as a type.
+/// The [`Permission`]s that guard a whole route, as types.
 pub mod can {
     use super::Permission;
 
@@ -227,5 +227,5 @@ pub mod can {
         )*};
     }
 
-    named!(Read, Audit, Approve, Enrol, EditPolicy, Manage, Own);
+    named!(Read, Audit, Enrol, EditPolicy, Manage, Own);
 }

@@ -21,7 +21,6 @@ pub struct Device(Arc<Enrolled>);
 
 pub struct Enrolled {
     pub tenant: Tenant,
-    pub org_name: String,
     pub id: String,
     pub name: String,
     pub member_id: String,
@@ -63,7 +62,6 @@ impl Device {
             .find_map(|(what, reason)| Some(format!("An admin has frozen this {what}: {}", reason?)));
         Ok(Device(Arc::new(Enrolled {
             tenant,
-            org_name: row.org_name,
             id: row.id,
             name: row.name,
             member_id: member.id,

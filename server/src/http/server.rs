@@ -54,6 +54,7 @@ impl Server {
     pub async fn run(self) -> anyhow::Result<()> {
         let Server { app, listener, tls } = self;
         let router = routes::router(&app)?;
+        tracing::debug!(?router, "routes");
         routes::start_tasks(&app);
         let mut stop = std::pin::pin!(stop_signal()?);
         let set_up = crate::accounts::links::first(&app)
@@ -134,7 +135,8 @@ fn acceptor(cert: &Path, key: &Path) -> anyhow::Result<TlsAcceptor> {
     let chain = CertificateDer::pem_file_iter(cert).and_then(Iterator::collect);
     let chain = chain.with_context(|| format!("cannot read the certificate `{}`", cert.display()))?;
     let key = PrivateKeyDer::from_pem_file(key).with_context(|| format!("cannot read the key `{}`", key.display()))?;
-    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+    let provider = rustls::crypto::CryptoProvider::get_default().context("no cryptography is installed")?;
+    let config = rustls::ServerConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key);

@@ -40,7 +40,6 @@ pub struct TokenHolder {
 #[derive(FromRow)]
 pub struct DeviceHolder {
     pub org: String,
-    pub org_name: String,
     pub org_frozen: Option<String>,
     pub id: String,
     pub name: String,
@@ -79,7 +78,7 @@ impl Store {
     }
 
     pub async fn device_holder(&self, token: &TokenHash) -> Result<Option<DeviceHolder>> {
-        let sql = "SELECT d.*, o.name AS org_name, o.frozen AS org_frozen
+        let sql = "SELECT d.*, o.frozen AS org_frozen
                    FROM devices d JOIN organizations o ON o.id = d.org WHERE d.hash = $1";
         query!(sql, token).optional(self).await
     }
