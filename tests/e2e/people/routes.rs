@@ -88,7 +88,7 @@ impl Victim {
         // Events and versions are numbered in each organization. These numbers are past any that another reaches.
         org.invite(&(0..100).map(|n| format!("p{n}@victim.example\n")).collect::<String>(), "developer");
         for version in 1..=5 {
-            let rule = "id = 'victim'\ndecision = 'hold'\nreason = 'Two.'\nprefix = ['ship']\napprovers = ['owner', 'admin', 'approver']";
+            let rule = "id = 'victim'\ndecision = 'hold'\nreason = 'Two.'\nprefix = ['ship']\napprovers = ['role:owner', 'role:admin', 'role:approver']";
             org.publish(&format!("# {version}\n[[rule]]\n{rule}"));
         }
         let receiver = Stub::start(|_| Reply { status: 200, content_type: "text/plain", body: String::new() });

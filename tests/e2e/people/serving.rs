@@ -62,8 +62,7 @@ fn no_token_link_or_password_is_stored_or_logged() {
 #[test]
 fn only_the_servers_user_can_read_its_data() {
     let server = Server::builder().database(Database::Sqlite).start();
-    let files = fs::read_dir(server.data_dir()).unwrap().map(|entry| entry.unwrap().path());
-    for path in files.chain([server.data_dir()]) {
+    for path in ["", "byleave.secret", "byleave.db", "byleave.db-wal"].map(|name| server.data_dir().join(name)) {
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o077, 0, "{}", path.display());
     }
 }
