@@ -86,4 +86,12 @@ await browse(async (owner, open) => {
   assert.equal(await decision(), "deny");
   await ana.reload();
   await sees(ana, "Forgot your password?");
+
+  await owner.goto("/devices/add");
+  await inspect(owner, "add-device");
+  await owner.goto("/settings/account");
+  await inspect(owner, "account");
+  await owner.getByLabel("Your account").click();
+  await press(owner, "Sign out");
+  await inspect(owner, "sign-in");
 });

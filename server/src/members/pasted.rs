@@ -32,19 +32,20 @@ pub fn people(text: &str) -> Result<Vec<Person>> {
 
 fn people_on(line: &str) -> Result<Vec<Person>> {
     let separates = |letter: char| letter.is_whitespace() || ",;<>()\"“”\u{feff}\u{200b}".contains(letter);
-    let mistyped = |text: &str| Error::invalid(format!("`{}` is not a mail address.", excerpt(text)));
     let (mut people, mut words) = (Vec::new(), Vec::new());
     for word in line.split(separates).filter(|word| !matches!(*word, "" | "-" | "*" | "•" | "and")) {
         if word.contains('@') {
+            if !line.contains(&format!("<{word}")) {
+                refuse_hosts(&words)?;
+            }
             let email = input::email(word.trim_start_matches("mailto:").trim_matches(['\'', '.']))?;
             people.push(Person { email, name: input::optional_name("A name", &words.join(" "))? });
             words.clear();
-        } else if looks_like_a_host(word) && !line.contains('<') {
-            return Err(mistyped(word));
         } else {
             words.push(word);
         }
     }
+    refuse_hosts(&words)?;
     let is_heading = || words.iter().any(|word| ["email", "e-mail"].contains(&word.to_lowercase().as_str()));
     match people.as_mut_slice() {
         _ if words.is_empty() => {}
@@ -54,6 +55,15 @@ fn people_on(line: &str) -> Result<Vec<Person>> {
         _ => return Err(mistyped(&words.join(" "))),
     }
     Ok(people)
+}
+
+fn mistyped(text: &str) -> Error {
+    Error::invalid(format!("`{}` is not a mail address.", excerpt(text)))
+}
+
+/// A word such as `bo.example.com` is more likely an address that lost its `@` than a name.
+fn refuse_hosts(words: &[&str]) -> Result<()> {
+    words.iter().find(|word| looks_like_a_host(word)).map_or(Ok(()), |word| Err(mistyped(word)))
 }
 
 fn looks_like_a_host(word: &str) -> bool {
@@ -86,6 +96,8 @@ mod tests {
             ("- mailto:a@x.example and b@x.example.", "<a@x.example><b@x.example>"),
             ("a@x.example\nAna <A@x.example>", "Ana<a@x.example>"),
             ("a@x.example, bo.x.example", "`bo.x.example` is not a mail address."),
+            ("Ana <a@x.example>, bo.x.example, c@x.example", "`bo.x.example` is not a mail address."),
+            ("ana.silva <a@x.example>", "ana.silva<a@x.example>"),
             ("a@x.example\nBo", "`Bo` is not a mail address."),
             ("a@@x.example", "`a@@x.example` is not a mail address."),
             (" \n", "There is no address in the list."),

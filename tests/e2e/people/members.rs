@@ -45,11 +45,10 @@ fn only_owners_make_owners_and_the_last_one_stays() {
     assert_eq!([set(&owner, &owner, "admin"), owner.api.delete(&path(&owner)).status], [409; 2]);
 
     assert_eq!(set(&owner, &admin, "owner"), 200);
-    let step_down = |person: &Person| person.browser.form(&format!("/members/{}", person.id), &[("role", "admin")]).status;
+    let step_down =
+        |person: &Person| person.browser.form(&format!("/members/{}", person.id), &[("role", "admin")]).status;
     let both = std::thread::scope(|scope| {
-        [&owner, &admin]
-            .map(|person| scope.spawn(move || step_down(person)))
-            .map(|done| done.join().unwrap())
+        [&owner, &admin].map(|person| scope.spawn(move || step_down(person))).map(|done| done.join().unwrap())
     });
     assert!(both == [303, 409] || both == [409, 303], "{both:?}");
 }

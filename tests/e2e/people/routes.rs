@@ -97,7 +97,7 @@ impl Victim {
 
     fn row(&self, kind: Option<&str>) -> String {
         let name = format!("victim{}", fastrand::u64(..));
-        let made = |client: &Client, path, body| text(&client.post(path, &body).success().json()["id"]);
+        let made = |client: &Client, path: &str, body| text(&client.post(path, &body).success().json()["id"]);
         let hold = || self.developer.device(&name).post("/api/v1/hooks/codex", &shell_event(&format!("ship {name}")));
         let held_call = || {
             hold().expect(200);
@@ -111,6 +111,10 @@ impl Victim {
             Some("team") => self.org.team(&name, &[]),
             Some("version") => "4".into(),
             Some("approval") => text(&held_call()["approval"]),
+            Some("frozen-run") => {
+                let approval = self.row(Some("approval"));
+                made(&self.org.api, &format!("/api/v1/approvals/{approval}/deny"), json!({"freeze_run": true}))
+            }
             Some("event") => {
                 let seq = held_call()["seq"].to_string();
                 self.developer.api.post(&format!("/api/v1/events/{seq}/report"), &json!({"note": name})).success();
