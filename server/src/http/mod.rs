@@ -6,6 +6,7 @@ mod openapi;
 mod problem;
 mod routes;
 mod server;
+mod unread;
 
 pub use client_address::ClientAddress;
 pub use server::Server;

@@ -21,6 +21,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::client_address::Peer;
 use super::routes;
+use super::unread::Drained;
 use crate::app::App;
 use crate::settings::Settings;
 
@@ -111,7 +112,7 @@ async fn converse(
     let router = TowerToHyperService::new(router);
     let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
         request.extensions_mut().insert(peer);
-        router.call(request)
+        router.call(request.map(Drained::new))
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);

@@ -32,6 +32,15 @@ fn every_failure_is_a_problem_in_the_api_and_a_page_elsewhere() {
 }
 
 #[test]
+fn a_refusal_reaches_a_client_that_is_still_sending() {
+    let server = Server::start();
+    let stranger = server.visitor().with_token("unknown");
+    for _ in 0..3 {
+        stranger.send("POST", "/api/v1/device/decide", "application/json", &vec![b' '; 20 << 20]).expect(401);
+    }
+}
+
+#[test]
 fn a_form_from_another_site_is_ignored() {
     let server = Server::start();
     let owner = server.org("acme").owner();
