@@ -41,14 +41,22 @@ impl Link {
             return Err(Failure::Outage(why));
         }
         let started = Instant::now();
-        let result = match client.post(path, body) {
-            Err(Failure::Outage(_)) if started.elapsed() < QUICK => client.post(path, body),
+        let result = match self.post(client, path, body) {
+            Err(Failure::Outage(_)) if started.elapsed() < QUICK => self.post(client, path, body),
             result => result,
         };
+        if let Err(Failure::Outage(why)) = &result
+            && started.elapsed() >= QUICK
+        {
+            let _ = write_private(&self.home.state(DOWN), why.as_bytes());
+        }
+        result
+    }
+
+    /// Remembers, for outages, whether the server still knows this device.
+    pub fn post<T: DeserializeOwned>(&self, client: &Client, path: &str, body: &impl Serialize) -> Result<T, Failure> {
+        let result = client.post(path, body);
         let _ = match &result {
-            Err(Failure::Outage(why)) if started.elapsed() >= QUICK => {
-                write_private(&self.home.state(DOWN), why.as_bytes())
-            }
             Err(Failure::Refused { status: 401, .. }) if !self.revoked() => {
                 write_private(&self.home.state(REVOKED), self.settings.enrolment.device.as_bytes())
             }

@@ -62,7 +62,7 @@ fn wait(link: &Link, client: &Client, question: &mut Question, mut outcome: Outc
     {
         let poll = left.min(Duration::from_millis(MAX_POLL_MS));
         let wait = Wait { approval: approval.clone(), wait_ms: poll.as_millis() as u64 };
-        let waited = client.within(poll + DEADLINE).post::<Waited>(paths::WAIT, &wait);
+        let waited = link.post::<Waited>(&client.within(poll + DEADLINE), paths::WAIT, &wait);
         if parent() != agent {
             // No one is left to run the call, so the yes is kept for a repeat.
             break;
@@ -70,12 +70,16 @@ fn wait(link: &Link, client: &Client, question: &mut Question, mut outcome: Outc
         let asked = waited.and_then(|waited| {
             let again = || {
                 question.facts = facts(link, &question.call);
-                client.post::<Answer>(paths::DECIDE, question)
+                link.post::<Answer>(client, paths::DECIDE, question)
             };
             waited.settled.then(again).transpose()
         });
         match asked {
-            Ok(Some(answer)) => outcome = answer.outcome,
+            Ok(Some(answer)) => {
+                // A no may come with a freeze, which must outlast an outage.
+                let _ = link.cache().follow(&answer.stamp, client);
+                outcome = answer.outcome;
+            }
             Ok(None) | Err(Failure::Outage(_) | Failure::Refused { status: 429, .. }) => {}
             Err(refusal) => bail!("the server refused: {refusal}"),
         }

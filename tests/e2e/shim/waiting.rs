@@ -51,6 +51,17 @@ fn a_script_edited_or_a_branch_changed_while_waiting_does_not_run() {
 }
 
 #[test]
+fn a_run_frozen_while_it_waits_stays_frozen_through_an_outage() {
+    let (mut server, org, machine) = enrolled("[approvals]\nwait = \"1m\"");
+    let hook = held(&machine, &org, FORCE_PUSH, |approval| {
+        org.api.post(&format!("/api/v1/approvals/{approval}/deny"), &json!({"freeze_run": true})).success();
+    });
+    hook.assert_refused("frozen");
+    server.kill();
+    machine.ask("ls").assert_refused("frozen");
+}
+
+#[test]
 fn a_hold_raises_a_desktop_notification_with_its_status_page() {
     let (_server, org, machine) = enrolled(super::NO_WAIT);
     let shown = machine.home.join("shown");
