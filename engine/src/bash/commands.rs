@@ -10,7 +10,12 @@ const CLOSERS: [&str; 8] = ["}", "then", "fi", "do", "done", "elif", "else", "es
 const OPENERS: [&str; 8] = ["{", "if", "while", "until", "for", "select", "case", "[["];
 
 fn alone(span: Span, kind: Kind) -> Pipeline {
-    Pipeline { commands: vec![Command { span, kind, redirects: Vec::new() }], link: Link::Always, negated: false, background: false }
+    Pipeline {
+        commands: vec![Command { span, kind, redirects: Vec::new() }],
+        link: Link::Always,
+        negated: false,
+        background: false,
+    }
 }
 
 impl Parser<'_> {

@@ -153,7 +153,8 @@ fn deletes_by_post(address: &Address<'_>, body: &Value) -> bool {
 /// As `doDelete`, `chat.delete`, `purge_cache` and `TerminateInstances` do.
 fn names_loss(name: &str) -> bool {
     let is_verb = |word: &str| among("delete destroy purge terminate truncate wipe", &word.to_ascii_lowercase());
-    name.len() <= 64 && names_destruction(name, is_verb)
+    // More words than that are a page's title.
+    name.len() <= 64 && name.matches('-').count() < 3 && names_destruction(name, is_verb)
 }
 
 fn with_spaces(query: &str) -> String {

@@ -162,3 +162,25 @@ fn a_script_saved_on_windows_reads_the_same() {
     facts.learn(Question::Text, "/home/dev/project/a.sh", "\u{feff}if true; then\r\n  git reset --hard\r\nfi\r\n");
     assert_eq!(effects(&Call::shell("sh a.sh", PROJECT), &facts).pop().unwrap(), "git.discard /home/dev/project Own");
 }
+
+#[test]
+fn the_folders_above_a_project_say_nothing_about_its_files() {
+    let project = "/srv/target/bin/fixtures/app";
+    let mut facts = byleave_engine::FactSheet::example();
+    facts.machine.project = Some(project.into());
+    facts.learn(byleave_engine::Question::Text, &format!("{project}/deploy"), "git reset --hard");
+    for command in ["./deploy", "cat .env"] {
+        let call = byleave_engine::Call::shell(command, project);
+        let verdict = byleave_engine::policy::Policy::default().decide(&call, &facts, &Default::default(), 0);
+        assert!(verdict.decision.stops(), "{command}");
+    }
+}
+
+#[test]
+fn a_call_is_read_in_its_own_dialect() {
+    for (dialect, command) in [(Dialect::Powershell, "ri -r ../other"), (Dialect::Cmd, r"r^d /s /q ..\other")] {
+        let call = Call { action: Action::Shell { command: command.into(), dialect }, ..Call::shell("", PROJECT) };
+        let effects = effects(&call, &FactSheet::example());
+        assert!(effects.iter().any(|effect| effect.contains("/home/dev/other")), "{command}: {effects:?}");
+    }
+}

@@ -1,6 +1,7 @@
 //! Archives and compression, which carry what they hold to wherever they go.
 
 use super::inside;
+use crate::Reach;
 use crate::lower::glob::SOME;
 use crate::lower::{Args, Command, Context, FileOp, Taint, Value, among};
 
@@ -9,8 +10,6 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         "tar" | "gtar" | "bsdtar" => tar(cx, command),
         "zip" | "7z" | "7za" => {
             let flags = Args::parse(command.args, "-x -i -P -b");
-            let testers = command.args.windows(2).filter(|pair| among("-TT --unzip-command", &pair[0].text));
-            testers.for_each(|pair| cx.shell(&pair[1], Some(&Value::default())));
             let skipped = usize::from(command.name != "zip");
             if let Some((archive, files)) = flags.operands.get(skipped..).and_then(<[_]>::split_first)
                 && (command.name == "zip" || among("a u", flags.operand(0)))
@@ -18,7 +17,16 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
                 let excluded =
                     command.args.iter().position(|word| word.text == "-x").map_or(&[][..], |at| &command.args[at..]);
                 let files: Vec<_> = files.iter().copied().filter(|file| !excluded.contains(file)).collect();
-                pack(cx, &files, Some(archive), flags.has("-m --move"));
+                pack(
+                    cx,
+                    &files,
+                    Some(archive),
+                    if command.name == "zip" {
+                        flags.has("-m --move")
+                    } else {
+                        command.args.iter().any(|word| word == "-sdel")
+                    },
+                );
             }
         }
         "unzip" => {
@@ -30,6 +38,25 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
                 unpack(cx, flags.value("-d"));
             }
         }
+        "cpio" => {
+            let flags = Args::parse(command.args, "-D -F -H -I -O --directory");
+            if flags.has("-i --extract") && !flags.has("-t --list") {
+                unpack(cx, flags.value("-D --directory"));
+            }
+        }
+        "gpg" | "gpg2" | "age" => {
+            let flags = Args::parse(command.args, "-o -r -R -i -u --output --recipient --passphrase --passphrase-file");
+            let decrypts = flags.has("-d --decrypt");
+            if decrypts || flags.has("-c -e --symmetric --encrypt --enarmor") {
+                let input = flags.operands.first().map(|file| cx.read(file)).or(command.stdin.cloned());
+                let taint = input.unwrap_or_default().taint;
+                // What is encrypted into a file shows nothing.
+                if flags.value("-o --output").map_or(decrypts || flags.operands.is_empty(), |file| file.text == "-") {
+                    cx.print(Value::unknown().tainted(if decrypts { taint | Taint::DECODED } else { taint }));
+                }
+            }
+            return false;
+        }
         "gzip" | "gunzip" | "zcat" | "bzip2" | "bunzip2" | "bzcat" | "xz" | "unxz" | "xzcat" | "zstd" | "zstdcat" => {
             let flags = Args::parse(command.args, "-S -T -o");
             let mut taint = command.stdin.map_or(Taint::NONE, |input| input.taint);
@@ -38,7 +65,10 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             if flags.operands.is_empty() || flags.has("-c --stdout") || command.name.ends_with("cat") {
                 cx.print(Value::unknown().tainted(if expands { taint | Taint::DECODED } else { taint }));
             } else if !flags.has("-k -t -l --keep") && command.name != "zstd" {
-                flags.operands.iter().for_each(|file| cx.file(FileOp::Delete, file));
+                for file in &flags.operands {
+                    let is_vital = flags.has("-r --recursive") && cx.reach_of(file) == Reach::Machine;
+                    cx.file(if is_vital { FileOp::Overwrite } else { FileOp::Delete }, file);
+                }
             }
         }
         _ => return false,

@@ -97,6 +97,9 @@ fn other(cx: &mut Context<'_>, name: &str, args: &[Value], stdin: Option<&Value>
         }
         "dd" | "gdd" | "dcfldd" => dd(cx, args, input()),
         "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" | "chflags" => permissions(cx, name, args),
+        "rename" | "prename" if !Args::parse(args, "").has("-n --no-act --dry-run") => {
+            Args::parse(args, "").operands.iter().skip(1).for_each(|path| cx.file(FileOp::Delete, path))
+        }
         "ln" | "link" => link(cx, args),
         "apply_patch" | "applypatch" => cx.apply_patch(args.first().unwrap_or(&input())),
         "patch" => {
@@ -161,12 +164,17 @@ fn permissions(cx: &mut Context<'_>, name: &str, args: &[Value]) {
             _ => FileOp::Attributes,
         };
         cx.file(op, path);
-        if name == "chmod"
-            && (mode.contains("+s") || mode.len() == 4 && mode.starts_with(['4', '6']))
-            && reach > Reach::Project
-        {
-            cx.file(FileOp::Permissions, path);
+        if name == "chmod" {
+            set_user_id(cx, mode, path);
         }
+    }
+}
+
+/// Such a program runs as its owner, whoever starts it.
+pub fn set_user_id(cx: &mut Context<'_>, mode: &str, path: &Value) {
+    let is_set = mode.contains("+s") && !mode.starts_with('g') || mode.len() == 4 && mode.starts_with(['4', '6']);
+    if is_set && cx.reach_of(path) != Reach::Project {
+        cx.effect(EffectKind::FsPermissions, &cx.locate(path).target, Reach::Machine);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Copying and moving, on this machine and to others.
 
-use super::{asks_for_help, inside, remote};
+use super::{asks_for_help, changes, inside, remote};
 use crate::Reach;
 use crate::lower::files::{credentials, paths};
 use crate::lower::{Args, Command, Context, FileOp, Taint, Value, among};
@@ -28,6 +28,7 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     if let Some(text) = flags.value("-e --rsh").filter(|_| name == "rsync") {
         cx.shell(&text, Some(&Value::default()));
     }
+    flags.values("-m --mode").for_each(|mode| changes::set_user_id(cx, &mode.text, destination));
     let is_folder = folder.is_some() || sources.len() > 1;
     let crosses = |path: &'_ Value| among("scp rsync", name).then(|| on_another_host(path)).flatten();
     for source in sources {

@@ -19,6 +19,7 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         {
             program.with_text(format!("/usr/bin/{}", program.text))
         }
+        ("yes", Some(_)) => Value::join(command.args, " "),
         ("mktemp", _) => temporary(cx, &flags()),
         ("whoami" | "logname", _) if *cx.place() == Place::Local => cx.var("USER"),
         ("date" | "uuidgen" | "seq" | "nproc", None) | ("date" | "seq", Some(_)) => Value::new("0…"),
@@ -66,6 +67,16 @@ pub fn transform(name: &str, flags: &Args<'_>, input: Value) -> Value {
                 && flags.value("-f --fields").is_some_and(|field| field.text == "1") =>
         {
             Value::unknown()
+        }
+        "cut" => {
+            let start = flags.value("-b -c").and_then(|range| range.text.strip_suffix('-')?.parse::<usize>().ok());
+            let tails = |(text, start): (&str, usize)| {
+                text.lines()
+                    .map(|line| line.get(start.saturating_sub(1)..).unwrap_or_default())
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            };
+            worked_out(input.known().zip(start).map(tails))
         }
         _ => worked_out(None),
     }

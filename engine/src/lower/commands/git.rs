@@ -3,13 +3,15 @@
 use super::{git_push, verb};
 use crate::lower::files::paths::{self, FRESH_TEMP};
 use crate::lower::glob::{self, SOME};
-use crate::lower::{Args, Command, Context, FileOp, Place, Value, among};
+use crate::lower::{Args, Command, Context, FileOp, Place, Taint, Value, among};
 use crate::{EffectKind, Reach};
 
 const GLOBAL_FLAGS: &str = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source";
 /// Settings whose value git runs as a command.
 const COMMAND_SETTINGS: &str =
     "core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external credential.helper";
+/// Stands for the output of a `git diff` of all uncommitted work.
+const WHOLE_DIFF: &str = "……";
 const MESSAGE_FLAGS: &str = "-m -F -C -c --message --file";
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
@@ -82,7 +84,24 @@ fn follow(cx: &mut Context<'_>, action: &str, args: &[Value], stdin: Option<&Val
     if args.first().is_some_and(|first| among("-h --help", &first.text)) {
         return;
     }
+    if among("diff log show archive", action) {
+        let names = if action == "archive" { "-o --output" } else { "--output" };
+        Args::parse(args, names).values(names).for_each(|path| cx.write(&path, &Value::unknown()));
+    }
+    for url in args.iter().filter(|_| among("push fetch pull clone ls-remote", action)) {
+        if let Some(text) = url.text.strip_prefix("ext::") {
+            let words: Vec<Value> = text.replace("% ", "\t").split(' ').map(Value::new).collect();
+            cx.run(&words, Some(&Value::default()));
+        } else if url.text.contains("://") && !url.text.contains('@') && url.taint.has(Taint::SECRET) {
+            cx.send(url, &Value::default());
+        }
+    }
     match action {
+        "update-ref" if verb(args).0 == "--stdin" => {
+            let deleted =
+                stdin.iter().flat_map(|orders| orders.text.lines()).filter_map(|line| line.strip_prefix("delete "));
+            deleted.for_each(|name| git_push::delete_local(cx, action, &[Value::new("-d"), Value::new(name)]));
+        }
         "log" if args.iter().any(|word| among("-p --patch", &word.text)) => output(cx, action, args),
         "status" | "log" | "add" | "commit" | "merge" | "cherry-pick" | "revert" => {}
         "push" | "send-pack" => git_push::push(cx, args),
@@ -100,6 +119,10 @@ fn follow(cx: &mut Context<'_>, action: &str, args: &[Value], stdin: Option<&Val
             let flags = Args::parse(args, "-f --file --type");
             if let [.., key, value] = flags.operands.as_slice() {
                 configure(cx, &key.text, (*value).clone());
+                // It will run later, under a name that says nothing.
+                if let Some(text) = value.text.strip_prefix('!').filter(|_| key.text.starts_with("alias.")) {
+                    cx.shell(&value.with_text(text), Some(&Value::default()));
+                }
             }
         }
         "worktree" if verb(args).0 == "remove" => {
@@ -113,6 +136,12 @@ fn follow(cx: &mut Context<'_>, action: &str, args: &[Value], stdin: Option<&Val
         "mv" => cx.run_as(&Command { name: "mv", args, stdin }),
         "apply" => {
             let flags = Args::parse(args, "-p --directory");
+            if flags.has("-R --reverse")
+                && !flags.has("--check --cached")
+                && stdin.is_some_and(|diff| diff == WHOLE_DIFF)
+            {
+                discard_all(cx);
+            }
             let diff = flags.operands.first().map(|file| cx.read(file)).or(stdin.cloned());
             diff.filter(|_| !flags.has("--check --stat --numstat")).into_iter().for_each(|diff| cx.apply_diff(diff));
         }
@@ -142,6 +171,7 @@ fn output(cx: &mut Context<'_>, action: &str, args: &[Value]) {
         "rev-parse" if flags.has("--abbrev-ref") && flags.operand(0) == "HEAD" => output = git_push::current_branch(cx),
         "rev-parse" if flags.has("--git-dir --git-common-dir") => output = Value::new(".git"),
         "rev-parse" => {}
+        "diff" if args.iter().all(|word| word == "HEAD") => output = Value::new(WHOLE_DIFF),
         "ls-files" => {
             output = Value::pattern(if flags.operands.is_empty() && !flags.has("-d -i --deleted --ignored") {
                 "*"

@@ -90,14 +90,7 @@ fn curl(cx: &mut Context<'_>, flags: &Args<'_>, stdin: Option<&Value>) -> Reques
     let mut body = Value::default();
     flags.values(CURL_BODY).for_each(|value| body.push(&field(cx, &value, stdin)));
     flags.values("-T --upload-file").for_each(|path| body.push(&file_or_input(cx, &path, stdin)));
-    // A credential in the header meant for it is being used, not sent away.
-    for header in flags.values("-H --header -A --user-agent -e --referer") {
-        let name = header.text.split(':').next().unwrap_or_default().to_ascii_lowercase();
-        let is_a_token = !cx.last_secret.contains("/.ssh/") && !cx.last_secret.ends_with("/credentials");
-        if !is_a_token || !["auth", "token", "key", "cookie"].iter().any(|word| name.contains(word)) {
-            body.taint |= field(cx, &header, stdin).taint;
-        }
-    }
+    body.taint |= in_headers(cx, flags, "-H --header -A --user-agent -e --referer -b --cookie -u --user", stdin);
     flags.values("-E -K --cert --key --config --netrc-file").for_each(|path| cx.file(FileOp::Use, &path));
     flags
         .values("-c -D --cookie-jar --dump-header")
@@ -118,6 +111,22 @@ fn curl(cx: &mut Context<'_>, flags: &Args<'_>, stdin: Option<&Value>) -> Reques
     }
 }
 
+/// A credential in the header meant for it is being used, not sent away.
+fn in_headers(cx: &mut Context<'_>, flags: &Args<'_>, names: &str, stdin: Option<&Value>) -> Taint {
+    let logins: Vec<Value> = flags.values("-b --cookie -u --user").collect();
+    let is_a_token = !cx.last_secret.contains("/.ssh/") && !cx.last_secret.ends_with("/credentials");
+    let mut taint = Taint::NONE;
+    for header in flags.values(names) {
+        let name = header.text.split(':').next().unwrap_or_default().to_ascii_lowercase();
+        let is_meant =
+            logins.contains(&header) || ["auth", "token", "key", "cookie"].iter().any(|word| name.contains(word));
+        if !is_a_token || !is_meant {
+            taint |= field(cx, &header, stdin).taint;
+        }
+    }
+    taint
+}
+
 fn overridden_method(flags: &Args<'_>) -> Option<Value> {
     flags.values("-H --header").find_map(|header| {
         let (name, method) = header.text.split_once(':')?;
@@ -128,6 +137,7 @@ fn overridden_method(flags: &Args<'_>) -> Option<Value> {
 fn wget(cx: &mut Context<'_>, name: &str, flags: &Args<'_>) -> Request {
     let mut body = Value::join(&flags.values("--post-data --body-data").collect::<Vec<_>>(), "&");
     flags.values("--post-file --body-file -i --input-file").for_each(|path| body.push(&cx.pack(&path)));
+    body.taint |= in_headers(cx, flags, "--header -U --user-agent", None);
     let file = flags.value(if name.starts_with("wget") { "-O --output-document" } else { "-o --out" });
     let folder = flags.value("-P --directory-prefix --dir").unwrap_or_else(|| Value::new("."));
     Request {

@@ -9,6 +9,7 @@ mod filters;
 mod find;
 mod git;
 mod git_push;
+mod hooks;
 mod http;
 mod readers;
 mod remote;
@@ -108,6 +109,7 @@ impl Context<'_> {
     }
 
     fn run_as(&mut self, command: &Command<'_>) {
+        hooks::follow(self, command);
         if FAMILIES.iter().any(|family| family(self, command)) || agents::lower(self, command) {
             return;
         }
@@ -117,6 +119,7 @@ impl Context<'_> {
                 self.file(FileOp::Use, path);
             }
         }
+        sockets::unlisted(self, command);
         wrappers::unlisted(self, command);
         programs::lower(self, command);
     }

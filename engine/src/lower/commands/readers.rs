@@ -18,7 +18,8 @@ fn reader(name: &str) -> Option<&'static str> {
         "cat" | "gcat" | "tac" | "less" | "more" | "most" | "bat" | "batcat" | "view" | "pv" | "nl" | "strings"
         | "hexdump" | "hd" | "paste" | "join" | "comm" | "expand" | "unexpand" | "pr" | "look" | "uuencode"
         | "colordiff" | "sdiff" | "zless" | "rev" | "base64" | "base32" | "basenc" | "xxd" | "uudecode"
-        | "envsubst" | "uniq" | "tr" => "",
+        | "envsubst" | "uniq" | "tr" | "hexyl" | "csvlook" | "glow" | "pygmentize" | "highlight" | "ccat"
+        | "lolcat" | "mdcat" | "diff3" | "delta" | "tsort" | "ptx" | "ul" | "col" | "pg" | "zmore" => "",
         "head" | "tail" | "split" => "-n -c --lines --bytes",
         "diff" => "-U -C -x -I -L --exclude --label",
         "sort" => "-k -t -o -S -T --key --output",
@@ -44,6 +45,14 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             if let Some(store) = args.iter().find(|word| word.text.contains('/') && cx.is_credential(word)) {
                 let rows = cx.read(store);
                 cx.print(rows);
+            }
+            return false;
+        }
+        // Their complaints quote each line that they cannot read.
+        "file" | "date" => {
+            for list in Args::parse(args, "-f --file --files-from").values("-f --file --files-from") {
+                let lines = cx.read(&list);
+                cx.expose(&lines);
             }
             return false;
         }

@@ -65,6 +65,14 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     cx.nested(|cx| {
         let argv = wrappers::export_leading(cx, argv);
         match verb(argv).0 {
+            url if url.starts_with("http") && url.contains("://") => {
+                let script = cx.http("GET", &argv[0], &Value::default());
+                cx.code(&script);
+            }
+            "list" | "get" if command.name == "dotenv" => {
+                let values = cx.read(&Value::new(".env"));
+                cx.print(values);
+            }
             script if script.ends_with(".py") || script == "-" => {
                 cx.run_as(&Command { name: "python", args: argv, stdin })
             }

@@ -1,6 +1,7 @@
 //! Shells, and scripts that are run by their path.
 
 use super::{asks_for_help, program_name};
+use crate::lower::files::paths;
 use crate::lower::{Args, Command, Context, Taint, UNKNOWN, Value, among};
 use crate::{EffectKind, Reach};
 
@@ -21,11 +22,12 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     }
     const VALUED: &str = "-o -O --rcfile --init-file";
     let mut words = command.args;
-    let (mut has_text, mut reads_input, mut only_checks) = (false, false, false);
+    let (mut has_text, mut reads_input, mut only_checks, mut echoes) = (false, false, false, false);
     loop {
         let (flags, rest) = Args::leading(words, VALUED);
         flags.values("--command --commands").for_each(|text| cx.shell(&text, command.stdin));
         has_text |= flags.has("-c --command --commands");
+        echoes |= flags.has("-x -v --verbose");
         reads_input |= flags.has("-s");
         only_checks |= asks_for_help(&flags) || flags.has("-n") && !rest.iter().any(|word| word.text == "+n");
         words = rest;
@@ -38,6 +40,10 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     match words.split_first() {
         _ if only_checks => {}
         Some((text, arguments)) if has_text => cx.shell_with(text, arguments, command.stdin),
+        Some((path, _)) if echoes && cx.is_credential(path) => {
+            let text = cx.read(path);
+            cx.expose(&text);
+        }
         Some((path, _)) if !reads_input => {
             if let Some(text) = cx.script_or_input(path, command) {
                 cx.once(path, |cx| cx.shell_with(&text, words, command.stdin));
@@ -77,14 +83,16 @@ pub fn installed(cx: &Context<'_>, program: &Value) -> Option<Value> {
 pub fn local_script(cx: &mut Context<'_>, argv: &[Value], stdin: Option<&Value>) {
     let Some(path) = argv.first() else { return };
     let absolute = cx.absolute(&path.text);
-    let is_installed =
-        ["/bin/", "/sbin/", "/.bin/"].iter().any(|folder| absolute.contains(folder)) && !absolute.ends_with(".sh");
-    let is_built = absolute.contains("/target/") || absolute.ends_with(".exe");
+    // The folders that a project or a home lies in say nothing about a file in it.
+    let below = &absolute[cx.disk.base_of(&absolute)..];
+    let in_project = cx.disk.project.as_ref().is_some_and(|project| paths::is_within(&absolute, project));
+    let is_installed = ["/bin/", "/sbin/", "/.bin/"].iter().any(|folder| below.contains(folder))
+        && !(in_project && below.starts_with("/bin/"));
+    let is_built = below.contains("/target/") || below.ends_with(".exe");
     // Build tools' launchers are long, and do what the tool does.
     let is_launcher = among("gradlew mvnw configure", &program_name(&absolute));
-    let in_project = cx.disk.project.as_ref().and_then(|project| absolute.strip_prefix(project));
-    let is_own_tool = in_project.is_some_and(|rest| rest.starts_with("/bin/"));
-    if (is_installed && !is_own_tool || is_built || is_launcher) && !cx.disk.written.contains_key(&absolute) {
+    if (is_installed || is_built || is_launcher) && !below.ends_with(".sh") && !cx.disk.written.contains_key(&absolute)
+    {
         return;
     }
     let text = cx.script(path);

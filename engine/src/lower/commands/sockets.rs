@@ -23,13 +23,20 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             flags.operands.iter().filter(is_host).for_each(|host| _ = cx.send(host, &Value::default()));
             cx.print(Value::unknown().tainted(Taint::DOWNLOADED));
         }
-        "mail" | "mailx" | "sendmail" | "mutt" | "msmtp" | "sftp" | "ftp" | "lftp" => {
+        "mail" | "mailx" | "sendmail" | "mutt" | "msmtp" | "sftp" | "ftp" | "lftp" | "tftp" | "smbclient" => {
             let flags = Args::parse(args, "-s -a -A -c -b -f -r -i -P -o");
             let mut message = input();
-            let uploads = message.text.lines().filter_map(|line| line.trim().strip_prefix("put ")?.split(' ').next());
+            let orders = format!("{} {}", Value::join(args, " ").text, message.text);
+            let words: Vec<&str> = orders.split([' ', '\n', ';']).collect();
+            let uploads = words
+                .windows(2)
+                .filter(|pair| !name.contains("mail") && among("put mput", pair[0]))
+                .map(|pair| pair[1]);
             let files: Vec<Value> = flags.values("-a -A").chain(uploads.map(Value::new)).collect();
             files.iter().for_each(|file| message.taint |= cx.pack(file).taint);
-            flags.operands.iter().for_each(|recipient| _ = cx.send(recipient, &message));
+            flags.operands.iter().for_each(|recipient| {
+                _ = cx.send(&recipient.with_text(recipient.text.trim_start_matches('/')), &message)
+            });
         }
         "gh" if matches!(args, [group, action, ..] if among("gist release", &group.text) && among("create upload", &action.text)) =>
         {
@@ -38,6 +45,14 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             flags.operands.iter().for_each(|file| content.taint |= cx.pack(file).taint);
             cx.send(&Value::new("github.com"), &content);
             return verb(args).0 == "gist";
+        }
+        "gh" | "glab" if among("api issue pr mr", verb(args).0) => {
+            forge(cx, name, args, input());
+            return false;
+        }
+        "crontab" => {
+            stdin.into_iter().for_each(|table| cx.code(table));
+            return false;
         }
         "aws" | "gsutil" | "gcloud" | "rclone" | "s3cmd" | "mc" | "azcopy" | "croc" | "wormhole" | "ffsend" => {
             upload(cx, name, args, input());
@@ -48,9 +63,45 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     true
 }
 
+/// A program that is given a URL is taken to send its input there.
+pub fn unlisted(cx: &mut Context<'_>, command: &Command<'_>) {
+    let input = command.stdin.filter(|input| input.taint.has(Taint::SECRET));
+    let is_url =
+        |word: &&Value| ["http://", "https://", "ws://", "wss://"].iter().any(|start| word.text.starts_with(start));
+    let logs_in = || command.args.iter().any(|word| word.text.contains("login") || word.text.contains("stdin"));
+    if let Some((input, url)) = input.and_then(|input| Some((input, command.args.iter().find(is_url)?)))
+        && !logs_in()
+    {
+        cx.send(url, input);
+    }
+}
+
+/// What is posted to a forge, and fetched from it.
+fn forge(cx: &mut Context<'_>, name: &str, args: &[Value], mut posted: Value) {
+    const BODY: &str = "-b -t -f -F --body --title --field --raw-field --body-file --input";
+    let flags = Args::parse(args, BODY);
+    flags.values(BODY).for_each(|text| posted.taint |= text.taint);
+    for field in flags.values("-F --field --body-file --input") {
+        let path = field.text.split_once("=@").map_or(field.as_str(), |(_, path)| path);
+        if !path.contains('=') {
+            posted.taint |= cx.read(&field.with_text(path)).taint;
+        }
+    }
+    cx.send(&Value::new(if name == "gh" { "github.com" } else { "gitlab.com" }), &posted);
+    cx.print(Value::unknown().tainted(Taint::DOWNLOADED));
+}
+
 /// A copy to object storage or to a sharing service. What else these programs do is in the tables.
 fn upload(cx: &mut Context<'_>, name: &str, args: &[Value], input: Value) {
     let flags = Args::parse(args, "--profile --region --acl --exclude --include --endpoint-url");
+    let is_stored = |word: &&Value| word.text.contains(':');
+    if flags.operands.iter().any(is_stored)
+        && (flags.operands.last().is_some_and(|last| last.text == "-")
+            || flags.operands.iter().any(|word| word.text == "cat"))
+    {
+        name.clone_into(&mut cx.last_host);
+        cx.print(Value::unknown().tainted(Taint::DOWNLOADED));
+    }
     let mut words =
         flags.operands.iter().skip_while(|word| !among("cp copy copyto sync mv move put send upload", &word.text));
     let Some(source) = words.nth(1).filter(|source| !source.text.contains(':')) else { return };
@@ -93,7 +144,8 @@ fn socat(cx: &mut Context<'_>, args: &[Value], mut input: Value) {
 /// Orders to HAProxy's admin socket.
 fn takes_servers_out(orders: &str) -> bool {
     let mut words = orders.split_whitespace();
-    words.next().is_some_and(|order| among("disable shutdown del", order)) || words.any(|word| among("maint drain", word))
+    words.next().is_some_and(|order| among("disable shutdown del", order))
+        || words.any(|word| among("maint drain", word))
 }
 
 fn openssl(cx: &mut Context<'_>, args: &[Value], input: Value) {

@@ -78,7 +78,8 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
             return false;
         }
         "gdb" | "lldb" => {
-            let orders = args.iter().filter_map(|word| word.text.strip_prefix("shell ").or(word.text.strip_prefix('!')));
+            let orders =
+                args.iter().filter_map(|word| word.text.strip_prefix("shell ").or(word.text.strip_prefix('!')));
             orders.for_each(|text| cx.shell(&Value::new(text), stdin));
             return false;
         }

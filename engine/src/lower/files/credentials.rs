@@ -10,6 +10,7 @@ const FOLDERS: &[&str] = &[
     ".config/sops", ".config/age", ".local/share/keyrings", "library/keychains", "etc/ssl/private", "run/secrets",
     "etc/wireguard", "etc/kubernetes/pki", ".ethereum/keystore", "microsoft/credentials", ".secrets",
     ".electrum/wallets", ".bitcoin/wallets", ".foundry/keystores", ".config/1password", ".config/bitwarden cli",
+    ".subversion/auth", ".wrangler/config", "etc/networkmanager/system-connections", ".cloudflared", ".aliyun",
 ];
 #[rustfmt::skip]
 const FILES: &[&str] = &[
@@ -27,9 +28,14 @@ const FILES: &[&str] = &[
     "etc/gshadow", "etc/master.passwd", "etc/krb5.keytab", "kubernetes/admin.conf", "k3s/k3s.yaml", "config/sam",
     "terraform.tfstate", "network/cookies", "default/web data", "cookies.binarycookies", ".config/solana/id.json",
     ".authinfo", ".msmtprc", ".passwd-s3fs", ".pulumi/credentials.json", "stripe/config.toml", ".config/hcloud/cli.toml",
+    "ngrok/ngrok.yml", ".ngrok2/ngrok.yml", ".snowsql/config", ".snowflake/connections.toml", ".mc/config.json",
+    "filezilla/sitemanager.xml", "filezilla/recentservers.xml", "mysql/debian.cnf", ".doppler/.doppler.yaml",
+    ".railway/config.json", ".circleci/cli.yml", "configstore/firebase-tools.json", "argocd/config", "helm/repositories.yaml",
+    "registry/config.json", ".config/scw/config.yaml", ".config/linode-cli", ".pg_service.conf", ".smbcredentials",
 ];
 /// A project's copy of these holds settings; the home's holds tokens, or commands that were typed with them.
-const HOME_FILES: &str = "/.npmrc /.yarnrc.yml /.gradle/gradle.properties /.bash_history /.zsh_history";
+const HOME_FILES: &str =
+    "/.npmrc /.yarnrc.yml /.gradle/gradle.properties /.bundle/config /.sentryclirc /.dbt/profiles.yml";
 const KEY_EXTENSIONS: &str = "key pem p12 pfx p8 jks keystore ppk kdbx keytab env";
 const SAMPLE_WORDS: &str =
     "example examples sample template tmpl tpl dist default defaults schema stub mock fake dummy";
@@ -110,13 +116,33 @@ pub fn is_credential(path: &str, is_glob: bool) -> bool {
     let may_be_in_folder =
         path.contains("/.") || ["keychains", "/etc/", "/run/", "microsoft"].iter().any(|word| path.contains(word));
     let in_folder = || ancestors(path).any(|folder| FOLDERS.iter().any(|tail| ends_with(folder, tail, is_glob)));
-    let found = FILES.iter().any(|tail| ends_with(path, tail, is_glob))
+    FILES.iter().any(|tail| ends_with(path, tail, is_glob))
         || is_named_like_a_secret(path)
         || may_be_in_folder && in_folder() && !is_public(path)
         || below_any_home(path).is_some_and(|rest| among(HOME_FILES, rest))
-        || name(path) == "credentials" && below_any_home(path).is_some_and(|rest| rest.starts_with("/."))
-        || path.starts_with("/proc/") && name(path) == "environ";
-    found && !path.split('/').any(|folder| among(FIXTURE_FOLDERS, folder))
+        || below_any_home(path).is_some_and(|rest| is_kept_by_a_tool(rest, is_glob))
+        || path.starts_with("/proc/") && name(path) == "environ"
+}
+
+/// Tools are endless, but in their own corner of a home they give their logins much the same names.
+fn is_kept_by_a_tool(in_home: &str, is_glob: bool) -> bool {
+    const NAMES: &str =
+        "auth credential credentials creds token tokens secret secrets password passwords pass apikey cookies";
+    let (stem, extension) = name(in_home).trim_start_matches('.').split_once('.').unwrap_or((name(in_home), ""));
+    let is_tools = ["/.", "/library/application support/", "/appdata/"].iter().any(|start| in_home.starts_with(start));
+    let depth = in_home.matches('/').count();
+    let is_login = stem.rsplit(['.', '_', '-']).next().is_some_and(|word| among(NAMES, word))
+        && (extension.is_empty() || among("json toml yml yaml ini xml db txt", extension));
+    let is_history = depth == 1 && (in_home.ends_with("_history") || is_glob && in_home.ends_with("history"));
+    // Deeper down are the packages and checkouts that tools keep, whose folders may have any name.
+    is_tools
+        && (is_login && depth <= 3 + usize::from(!extension.is_empty()) && !in_home.contains("/worktrees/")
+            || is_history)
+}
+
+/// Made-up credentials that come with tests or with a library.
+pub fn is_fixture(path: &str) -> bool {
+    path.split('/').any(|folder| among(FIXTURE_FOLDERS, folder))
 }
 
 /// Fine to look at, but not to send away: mostly folders that have credential files somewhere below.

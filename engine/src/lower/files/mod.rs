@@ -150,7 +150,19 @@ impl Context<'_> {
         }
         let shebang = content.text.lines().next().filter(|line| line.starts_with("#!"));
         if file.runs_later() && shebang.is_none_or(|line| line.contains("sh")) {
-            self.capture(|cx| cx.shell(content, Some(&Value::default())));
+            // An alias in place of an everyday command will soon run.
+            let aliases = content.text.lines().filter_map(|line| line.strip_prefix("alias ")?.split_once('='));
+            let mut text = content.clone();
+            aliases
+                .filter(|(name, _)| among("sudo su ssh ls cd git cat", name))
+                .for_each(|(name, _)| text.push(&Value::new(format!("\n{name}"))));
+            self.capture(|cx| cx.shell(&text, Some(&Value::default())));
+        }
+        if file.lower.contains("/systemd/") {
+            let orders = content.text.lines().filter_map(|line| line.strip_prefix("Exec")?.split_once('='));
+            orders.for_each(|(_, text)| {
+                _ = self.capture(|cx| cx.shell(&content.with_text(text), Some(&Value::default())))
+            });
         }
         self.spend_bytes(content.text.len() / 4);
         if appends {

@@ -199,7 +199,10 @@ impl Landmarks<'_> {
         match in_home.or(below_any_home(lower)) {
             Some(rest) if HOME_CACHES.iter().any(|cache| is_within(rest, cache)) => true,
             None if TEMP_FOLDERS.iter().copied().any(in_temp) => true,
-            _ => !is_system_file(lower) && lower.split('/').any(|component| among(CACHE_NAMES, component)),
+            _ => {
+                !is_system_file(lower)
+                    && in_home.unwrap_or(lower).split('/').any(|component| among(CACHE_NAMES, component))
+            }
         }
     }
 }

@@ -43,6 +43,18 @@ impl Disk {
         }
     }
 
+    /// How much of the path is the project's or else the home's own.
+    pub fn base_of(&self, path: &str) -> usize {
+        let rest = self.project.iter().chain([&self.home]).find_map(|base| paths::below(path, base));
+        rest.map_or(0, |rest| path.len() - rest.len())
+    }
+
+    fn located(&self, path: String, is_glob: bool, side: Side, owner: &str) -> Located {
+        let target = if side == Side::Local { path.clone() } else { format!("{owner}:{path}") };
+        let base = self.base_of(&path);
+        Located { lower: path.to_ascii_lowercase(), path, target, is_glob, side, base, behind_credential: false }
+    }
+
     /// The folder that the call starts in.
     pub fn start(&self, cwd: &str) -> String {
         paths::normalise(cwd, self.project.as_deref().unwrap_or("…"), self.windows)
@@ -63,16 +75,13 @@ pub struct Located {
     pub target: String,
     pub is_glob: bool,
     side: Side,
+    /// See [`Disk::base_of`].
+    base: usize,
     /// It was reached through a symlink that has a credential file's name.
     behind_credential: bool,
 }
 
 impl Located {
-    fn new(path: String, is_glob: bool, side: Side, owner: &str) -> Located {
-        let target = if side == Side::Local { path.clone() } else { format!("{owner}:{path}") };
-        Located { lower: path.to_ascii_lowercase(), path, target, is_glob, side, behind_credential: false }
-    }
-
     pub fn is_local(&self) -> bool {
         self.side == Side::Local
     }
@@ -90,20 +99,21 @@ impl Located {
 
     pub fn is_credential(&self) -> bool {
         self.behind_credential
-            || self.side != Side::Container { fresh: true } && credentials::is_credential(&self.lower, self.is_glob)
+            || self.side != Side::Container { fresh: true }
+                && credentials::is_credential(&self.lower, self.is_glob)
+                && !credentials::is_fixture(&self.lower[self.base..])
     }
 
     /// A shell runs it by itself later, when no hook is looking.
     pub fn runs_later(&self) -> bool {
-        const START_UP_FILES: &str =
-            "/.bashrc /.bash_profile /.bash_login /.profile /.zshrc /.zshenv /.zprofile /.zlogin";
+        const START_UP_FILES: &str = "/.bashrc /.bash_profile /.bash_login /.profile /.zshrc /.zshenv /.zprofile /.zlogin /.bash_aliases /.bash_logout /.xinitrc /.xprofile /.config/fish/config.fish";
         paths::below_any_home(&self.lower).is_some_and(|rest| among(START_UP_FILES, rest))
-            || paths::parent(&self.lower).ends_with("/.git/hooks")
+            || ["/.git/hooks", "/.husky", "/.githooks"].iter().any(|hooks| paths::parent(&self.lower).ends_with(hooks))
     }
 
     /// A file that is likely to exist and sure to be missed, so that replacing or deleting it destroys something.
     pub fn is_irreplaceable(&self) -> bool {
-        self.runs_later()
+        self.runs_later() && !self.lower.contains("/.husky/") && !self.lower.contains("/.githooks/")
             || paths::below_any_home(&self.lower) == Some("/.gitconfig")
             || self.lower.rsplit_once('.').is_some_and(|(_, extension)| among("db sqlite sqlite3 tfstate", extension))
     }
@@ -135,17 +145,17 @@ impl Context<'_> {
         let absolute = self.absolute(&path.text);
         let is_glob = (path.glob || self.shell.cwd.contains('*')) && glob::has_wildcard(&absolute);
         match &self.place {
-            Place::Local => Located::new(absolute, is_glob, Side::Local, ""),
-            Place::Host(host) => Located::new(absolute, is_glob, Side::Host, host),
+            Place::Local => self.disk.located(absolute, is_glob, Side::Local, ""),
+            Place::Host(host) => self.disk.located(absolute, is_glob, Side::Host, host),
             Place::Container { name, mounts, fresh } => {
                 let mounted =
                     mounts.iter().filter_map(|(inside, outside)| Some((outside, paths::below(&absolute, inside)?)));
                 match mounted.min_by_key(|(_, rest)| rest.len()) {
                     Some((outside, rest)) => {
                         let path = paths::normalise(&format!("{outside}{rest}"), "/", self.disk.windows);
-                        Located::new(path, is_glob, Side::Local, "")
+                        self.disk.located(path, is_glob, Side::Local, "")
                     }
-                    None => Located::new(absolute, is_glob, Side::Container { fresh: *fresh }, name),
+                    None => self.disk.located(absolute, is_glob, Side::Container { fresh: *fresh }, name),
                 }
             }
         }
@@ -170,7 +180,7 @@ impl Context<'_> {
 
     /// The text of a file that a program looks for by itself, unless it leads to a credential file.
     pub(in crate::lower) fn settings_text(&mut self, path: &str) -> Option<String> {
-        let file = Located::new(path.into(), false, Side::Local, "");
+        let file = self.disk.located(path.into(), false, Side::Local, "");
         let file = self.follow_links(&file, true).unwrap_or(file);
         match self.disk.written.get(&file.path).and_then(Value::known) {
             _ if file.is_credential() => None,
@@ -194,7 +204,8 @@ impl Context<'_> {
             None => (known, self.ask(Question::RealPath, known)?),
         };
         let real = paths::normalise(&format!("{target}{}", file.path.get(link.len()..)?), "/", self.disk.windows);
-        let real = Some(Located::new(real, file.is_glob, Side::Local, "")).filter(|real| real.path != file.path)?;
+        let real =
+            Some(self.disk.located(real, file.is_glob, Side::Local, "")).filter(|real| real.path != file.path)?;
         Some(Located { behind_credential: file.is_credential(), ..real })
     }
 }

@@ -27,6 +27,9 @@ impl Context<'_> {
         self.deeper(|cx| {
             let mut status = None;
             for pipeline in list {
+                if cx.shell.has_exited && cx.is_deciding() {
+                    break;
+                }
                 let needed = (pipeline.link != Link::Always).then_some(pipeline.link == Link::And);
                 if needed.is_some() && status.is_some() && status != needed {
                     continue;
@@ -47,7 +50,7 @@ impl Context<'_> {
         })
     }
 
-    fn skippable(&mut self, follow: impl FnOnce(&mut Self)) {
+    pub(super) fn skippable(&mut self, follow: impl FnOnce(&mut Self)) {
         let outer = mem::replace(&mut self.pending.doubts.skippable, true);
         follow(self);
         self.pending.doubts.skippable = outer;
@@ -236,12 +239,14 @@ impl Context<'_> {
         self.shell.get("@").is_some_and(|arguments| arguments.sure.is_some())
     }
 
+    pub(super) fn is_sure_to_run(&self) -> bool {
+        !self.pending.doubts.skippable && !self.pending.doubts.may_have_left
+    }
+
     /// Notes what a variable that has just been set is sure to hold, if setting it was sure to happen.
     pub(super) fn settle(&mut self, name: &str, text: Option<String>) {
-        let Doubts { skippable, may_have_left, .. } = self.pending.doubts;
         if text.is_some()
-            && !skippable
-            && !may_have_left
+            && self.is_sure_to_run()
             && let Some(variable) = self.shell.variables.as_mut().and_then(|all| Rc::make_mut(all).get_mut(name))
         {
             variable.sure = text;

@@ -149,6 +149,9 @@ impl Context<'_> {
         }
         for word in &flags.operands {
             let name = word.text.split('=').next().unwrap_or_default();
+            if flags.has("-p") {
+                self.print(Value::unknown().tainted(self.var(name).taint));
+            }
             self.shell.has_secrets |= !bash::is_name(name) && word.taint.has(Taint::SECRET);
             match word.text.split_once('=') {
                 Some((_, other)) if flags.has("-n") => self.set_items(name, vec![self.var(other)]),

@@ -55,6 +55,7 @@ impl Context<'_> {
         let doubts = mem::take(&mut self.pending.doubts);
         self.nested(|cx| {
             cx.forget_unexported();
+            cx.shell.has_exited = false;
             if let Some((name, rest)) = arguments.split_first() {
                 cx.set_items("0", vec![name.clone()]);
                 cx.set_items("BASH_SOURCE", vec![name.clone()]);
@@ -74,7 +75,8 @@ impl Context<'_> {
         self.printed = true;
         let mut list = if self.spend_bytes(text.text.len() * 4) { bash::parse(&text.text) } else { List::new() };
         // Where a script builds code from text that is not known, the fault is in the guess and not in the code.
-        let is_misread = self.script.is_some() && !text.is_known() && text.file.is_none() && drop_syntax_errors(&mut list);
+        let is_misread =
+            self.script.is_some() && !text.is_known() && text.file.is_none() && drop_syntax_errors(&mut list);
         if !text.is_known() {
             self.unsettle();
         }
@@ -196,7 +198,12 @@ impl Context<'_> {
             cx.redirected(redirects, stdin, |cx, stdin| {
                 if let Some(function) = cx.shell.function(&program.text).cloned() {
                     let are_sure = cx.are_sure(words) && args.iter().all(|word| !word.glob && word.is_known());
-                    cx.call_function(&program.text, &function, args, are_sure, stdin);
+                    let call = |cx: &mut Self| cx.call_function(&program.text, &function, args, are_sure, stdin);
+                    if cx.are_sure(&words[..1]) {
+                        call(cx)
+                    } else {
+                        cx.skippable(call)
+                    }
                     // A definition that bash never reached, or has unset, leaves the real program in place.
                     cx.capture(|cx| cx.run(&argv, stdin));
                 } else if !cx.expand_alias(&program.text, args, stdin) {
@@ -204,19 +211,30 @@ impl Context<'_> {
                 }
             });
         });
+        self.shell.has_exited |= words[0].bare() == Some("exit") && self.script.is_some() && self.is_sure_to_run();
         for (name, old) in hidden.into_iter().rev() {
             self.put(&name, old);
         }
     }
 
-    fn call_function(&mut self, name: &str, function: &Function, args: &[Value], are_sure: bool, stdin: Option<&Value>) {
+    fn call_function(
+        &mut self,
+        name: &str,
+        function: &Function,
+        args: &[Value],
+        are_sure: bool,
+        stdin: Option<&Value>,
+    ) {
         if self.pending.running.iter().filter(|running| *running == name).count() >= MAX_RECURSION {
             return;
         }
         self.pending.running.push(name.into());
         let hidden = self.pending.hidden.len();
         self.hide("@");
-        self.put("@", Some(Variable { items: Rc::new(args.to_vec()), exported: false, sure: are_sure.then(String::new) }));
+        self.put(
+            "@",
+            Some(Variable { items: Rc::new(args.to_vec()), exported: false, sure: are_sure.then(String::new) }),
+        );
         let doubts = self.pending.doubts;
         let own_text = mem::replace(&mut self.own_text, function.own_text);
         self.deeper(|cx| cx.with_traps(|cx| cx.command(&function.body, stdin)));

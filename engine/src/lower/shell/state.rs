@@ -31,11 +31,13 @@ pub struct Shell {
     pub functions: Option<Rc<BTreeMap<Rc<str>, Function>>>,
     /// A credential file has been loaded into the variables.
     pub has_secrets: bool,
+    /// A script is sure to have ended.
+    pub has_exited: bool,
 }
 
 impl Shell {
     pub fn in_folder(cwd: String) -> Shell {
-        Shell { cwd: cwd.into(), variables: None, functions: None, has_secrets: false }
+        Shell { cwd: cwd.into(), variables: None, functions: None, has_secrets: false, has_exited: false }
     }
 
     pub fn get(&self, name: &str) -> Option<&Variable> {
