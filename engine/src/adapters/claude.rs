@@ -32,7 +32,7 @@ fn kind(tool: &str) -> Option<Kind> {
         "Bash" => BASH,
         "PowerShell" => POWERSHELL,
         "Write" => Kind::Write { path: "file_path", content: "content" },
-        "Edit" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string" },
+        "Edit" | "MultiEdit" => Kind::Edit { path: "file_path", old: "old_string", new: "new_string" },
         "NotebookEdit" => Kind::Edit { path: "notebook_path", old: "cell_id", new: "new_source" },
         "Read" | "Grep" => Kind::Read { paths: &["file_path", "path"] },
         "WebFetch" => Kind::Fetch { urls: "url" },

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::tools::{split_mcp, take_text};
 use super::{Adapter, BadEvent, Hook, Printed, Reply};
 use crate::{Action, Agent, Call, Dialect, Stage};
 
@@ -72,14 +73,14 @@ impl Adapter for Codex {
                 _ => return refusal(name, message, windows),
             },
         };
-        Printed { stdout: json!({"hookSpecificOutput": answer}).to_string(), ..Printed::default() }
+        Printed::json(&json!({"hookSpecificOutput": answer}))
     }
 }
 
 /// Exit 2 survives noise from a shell's start-up file, but PowerShell turns it into exit 1, which runs the tool.
 fn refusal(name: impl Fn() -> String, reason: &str, windows: bool) -> Printed {
     if !windows {
-        return Printed { stderr: reason.into(), status: 2, ..Printed::default() };
+        return Printed::exit_2(reason);
     }
     let answer = match name().as_str() {
         "PermissionRequest" => json!({"hookSpecificOutput": {
@@ -88,7 +89,7 @@ fn refusal(name: impl Fn() -> String, reason: &str, windows: bool) -> Printed {
         }}),
         _ => json!({"decision": "block", "reason": reason}),
     };
-    Printed { stdout: answer.to_string(), ..Printed::default() }
+    Printed::json(&answer)
 }
 
 fn call(mut event: Event, stage: Stage, windows: bool) -> Result<Call, BadEvent> {
@@ -119,17 +120,10 @@ fn action(tool: &str, mut input: Value, windows: bool) -> Result<Action, BadEven
         "view_image" => text("path").map(|path| Action::Read { paths: vec![path] }),
         _ => None,
     };
-    Ok(known.unwrap_or_else(|| match tool.strip_prefix("mcp__").and_then(|name| name.split_once("__")) {
-        Some((server, tool)) => Action::Mcp { server: server.into(), tool: tool.into(), arguments: input },
+    Ok(known.unwrap_or_else(|| match split_mcp(tool) {
+        Some((server, tool)) => Action::Mcp { server, tool, arguments: input },
         None => Action::Other { arguments: input },
     }))
-}
-
-fn take_text(input: &mut Value, key: &str) -> Option<String> {
-    match input.get_mut(key)? {
-        Value::String(text) => Some(std::mem::take(text)),
-        _ => None,
-    }
 }
 
 fn input_of(action: &Action) -> Option<Value> {

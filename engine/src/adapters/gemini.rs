@@ -42,11 +42,7 @@ fn kind(tool: &str) -> Option<Kind> {
 
 impl Event {
     fn tool_use(self) -> ToolUse {
-        let kind = match self.tool_name.as_deref() {
-            // A setting swaps this tool's prompt for one URL.
-            Some("web_fetch") if self.tool_input.get("url").is_some() => Some(Kind::Fetch { urls: "url" }),
-            tool => tool.and_then(kind),
-        };
+        let kind = self.tool_name.as_deref().and_then(kind);
         let mcp = self.mcp_context.map(|mcp| (mcp.server_name, mcp.tool_name));
         let (run, cwd, name, input) = (self.session_id, self.cwd, self.tool_name, self.tool_input);
         ToolUse { run, cwd, name, kind, mcp, input, ..ToolUse::default() }

@@ -100,3 +100,23 @@ pub fn adapter(agent: Agent) -> &'static dyn Adapter {
         Agent::Opencode => &opencode::Opencode,
     }
 }
+
+/// Agents written in JavaScript cut text in the middle of an emoji, and JSON with half of one cannot be read.
+pub fn mend_surrogates(event: &mut [u8]) {
+    let half = |event: &[u8], at: usize| match event.get(at..at + 4)? {
+        [b'\\', b'u', b'd' | b'D', digit] => {
+            (*digit as char).to_digit(16).filter(|digit| *digit >= 8).map(|digit| digit < 12)
+        }
+        _ => None,
+    };
+    let mut at = 0;
+    while let Some(found) = event.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += found;
+        match (half(event, at), half(event, at + 6)) {
+            (Some(true), Some(false)) => at += 10,
+            (Some(_), _) => event.iter_mut().skip(at + 2).zip(b"fffd").for_each(|(byte, digit)| *byte = *digit),
+            (None, _) => {}
+        }
+        at += 2;
+    }
+}

@@ -76,7 +76,12 @@ impl ToolUse {
         let mut description = None;
         if let Some(Kind::Shell { .. }) = self.kind {
             description = take_text(&mut self.input, "description");
-            let chosen = ["workdir", "dir_path"].into_iter().find_map(|key| take_text(&mut self.input, key));
+            // An agent ignores another's key, so the call would not run where that one says.
+            let chosen = match agent {
+                Agent::Opencode => take_text(&mut self.input, "workdir"),
+                Agent::Gemini => take_text(&mut self.input, "dir_path"),
+                _ => None,
+            };
             cwd = chosen.map_or(cwd.clone(), |chosen| within(&cwd, chosen));
         }
         let (tool, action) = match (self.mcp, self.kind) {
@@ -113,11 +118,12 @@ fn action(kind: Kind, mut input: Value, windows: bool) -> Result<Action, BadEven
         Kind::Write { path, content } => {
             Action::Write { path: text(path)?, content: text(content).unwrap_or_default(), replaces: None }
         }
-        Kind::Edit { path, old, new } => Action::Write {
-            path: text(path)?,
-            content: text(new).unwrap_or_default(),
-            replaces: Some(text(old).unwrap_or_default()),
-        },
+        Kind::Edit { path, old, new } => {
+            let path = text(path)?;
+            let edits = input.get("edits").and_then(Value::as_array).into_iter().flatten().chain([&input]);
+            let all = |key| edits.clone().filter_map(|edit| edit.get(key)?.as_str()).collect::<Vec<_>>().join("\n");
+            Action::Write { path, content: all(new), replaces: Some(all(old)) }
+        }
         // Some agents pass a patch bare, with no object around it.
         Kind::Patch { text: key } => {
             Action::Patch { text: text(key).or_else(|missing| input.as_str().map(str::to_owned).ok_or(missing))? }
@@ -125,9 +131,18 @@ fn action(kind: Kind, mut input: Value, windows: bool) -> Result<Action, BadEven
         Kind::Read { paths } => {
             let values = paths.iter().filter_map(|key| input.get(key));
             let each = values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-            Action::Read { paths: each.filter_map(Value::as_str).map(str::to_owned).collect() }
+            let mut paths: Vec<_> = each.filter_map(Value::as_str).map(str::to_owned).collect();
+            // A search's filter can single out one file below the folder.
+            let filters = ["glob", "include", "include_pattern"].iter().filter_map(|key| input.get(key)?.as_str());
+            let folder = paths.last().cloned().unwrap_or_default();
+            paths.extend(filters.filter(|filter| *filter != folder).map(|filter| within(&folder, filter.into())));
+            Action::Read { paths }
         }
-        Kind::Fetch { urls } => Action::Fetch { urls: urls_in(&text(urls)?) },
+        Kind::Fetch { urls: key } => {
+            // A setting of Gemini's swaps a prompt with URLs in it for one `url`.
+            let given: Vec<_> = [key, "url"].into_iter().flat_map(text).filter(|text| !text.is_empty()).collect();
+            Action::Fetch { urls: given.iter().flat_map(|text| urls_in(text)).collect() }
+        }
         Kind::Subagent => Action::Other { arguments: input },
     })
 }

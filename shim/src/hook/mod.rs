@@ -13,7 +13,7 @@ use std::io::Read;
 
 use anyhow::{Result, ensure};
 use byleave_engine::Agent;
-use byleave_engine::adapters::{Hook, Reply, adapter};
+use byleave_engine::adapters::{Hook, Reply, adapter, mend_surrogates};
 use byleave_engine::wire::MAX_CALL_BYTES;
 use byleave_installer::device::Home;
 use byleave_installer::has_entry;
@@ -68,6 +68,7 @@ fn read_event() -> Result<Vec<u8>> {
         "the call is larger than the limit of {} MB; split it",
         MAX_CALL_BYTES >> 20
     );
+    mend_surrogates(&mut event);
     Ok(event)
 }
 
