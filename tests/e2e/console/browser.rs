@@ -108,7 +108,7 @@ fn every_page_is_sound_when_empty() {
     let org = server.org("acme");
     let given = json!({
         "name": "empty", "url": server.url, "email": org.owner().email, "password": PASSWORD,
-        "signed_out": ["/sign-in", "/reset", "/nowhere"], "unlinked": ["/pair", "/policy/review"], "expected": SECTIONS,
+        "signed_out": ["/sign-in", "/sso", "/reset", "/nowhere"], "unlinked": ["/pair", "/policy/review"], "expected": SECTIONS,
     });
     browse("tour.js", &given);
 }
