@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::events::NewEvent;
 use crate::events::chain::{Entry, Head, Identity};
 
-const INSERT: &str = "INSERT INTO events (org, seq, at, kind, action, member, device, agent, run, decision, shadow, \
-                      rule, approval, request, text, detail, hash)";
+const INTO: &str = "INTO events (org, seq, at, kind, action, member, device, agent, run, decision, shadow, \
+                    rule, approval, request, text, detail, hash)";
 const COLUMNS: usize = 17;
 const MOST_ROWS: usize = 64;
 
@@ -29,6 +29,11 @@ impl Dialect {
     /// On SQLite a transaction already has the whole database to itself.
     fn lock(self) -> &'static str {
         if self == Dialect::Postgres { "FOR UPDATE" } else { "" }
+    }
+
+    /// A failure ends the whole transaction, so SQLite need not copy each page to be able to undo one statement.
+    fn insert(self) -> &'static str {
+        if self == Dialect::Sqlite { "INSERT OR FAIL" } else { "INSERT" }
     }
 
     /// Groups of placeholders, such as `($1, $2), ($3, $4)`.
@@ -57,7 +62,7 @@ impl Store {
         let mut moved = head.clone();
         entry.link(org, &mut moved);
         let sql = format!(
-            "{INSERT} SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17
+            "INSERT {INTO} SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17
              WHERE EXISTS (SELECT 1 FROM event_heads WHERE org = $1 AND hash = $18 {}) ON CONFLICT DO NOTHING",
             self.dialect().lock()
         );
@@ -95,11 +100,11 @@ impl Tx {
             }
         }
 
-        let mut rest = rows.as_slice();
+        let (mut rest, dialect) = (rows.as_slice(), self.dialect());
         while !rest.is_empty() {
             let chunk;
             (chunk, rest) = rest.split_at(MOST_ROWS.min(1 << rest.len().ilog2()));
-            let sql = format!("{INSERT} VALUES {}", self.dialect().placeholders(chunk.len(), COLUMNS));
+            let sql = format!("{} {INTO} VALUES {}", dialect.insert(), dialect.placeholders(chunk.len(), COLUMNS));
             let values = chunk.iter().flat_map(|(org, entry)| row(org, entry)).collect();
             Query::built(sql, values).run(self.unscoped()).await?;
         }

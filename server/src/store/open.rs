@@ -76,12 +76,15 @@ async fn sqlite(path: &Path) -> anyhow::Result<Store> {
             .after_connect(move |connection, _| Box::pin(async move { connection.execute(pragmas).await.map(drop) }))
     };
     // Without `secure_delete`, erased text would stay in the file's free space.
-    let pragmas = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
+    // With many organizations, rarer checkpoints copy each one's last index page far less often.
+    let pragmas = "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA wal_autocheckpoint = 4000";
     let writer = pool(1, SQLITE_WRITER_TIMEOUT, pragmas).connect_with(options(&url)?).await?;
     migrate(&SQLITE, &writer).await?;
     writer.execute("PRAGMA journal_mode = WAL").await?;
     drop(lock);
-    let reader = pool(8, ACQUIRE_TIMEOUT, "PRAGMA query_only = ON").connect_lazy_with(options(&url)?);
+    // Every commit empties a reader's cache, so a large one only takes memory.
+    let reader =
+        pool(8, ACQUIRE_TIMEOUT, "PRAGMA query_only = ON; PRAGMA cache_size = -512").connect_lazy_with(options(&url)?);
     Ok(Store::new(Dialect::Sqlite, url, writer, reader))
 }
 
