@@ -124,5 +124,20 @@ pub struct Part {
     /// Stretches of the call's text that this part only writes to a file, each with the file's path.
     #[serde(skip)]
     pub contents: Vec<(String, Span)>,
+    #[serde(skip)]
+    pub circumstances: Circumstances,
     pub effects: Vec<Effect>,
+}
+
+/// What a part's words do not show, and a rule about those words must know.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Circumstances {
+    /// It runs in a folder of this machine that is not known to be in the project.
+    pub is_elsewhere: bool,
+    /// The call has set a variable that changes which code a program loads.
+    pub is_tampered: bool,
+    /// The branch that it checks out.
+    pub switches_to: Option<String>,
+    /// The positions of the effects of its output redirections, apart from those on scratch files.
+    pub redirections: Vec<usize>,
 }

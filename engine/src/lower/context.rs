@@ -176,6 +176,7 @@ impl<'a> Context<'a> {
         let outer_span = mem::replace(&mut self.span, span);
         let outer_part = self.current.replace(self.parts.len() - 1);
         let outer_words = mem::replace(&mut self.words, argv.as_ptr_range());
+        self.note_circumstances();
         let result = follow(self);
         (self.span, self.current, self.words) = (outer_span, outer_part, outer_words);
         result
@@ -189,10 +190,11 @@ impl<'a> Context<'a> {
         if !part.programs.contains(&index) {
             part.programs.push(index);
         }
+        self.note_circumstances();
         true
     }
 
-    fn current_part(&mut self) -> Option<&mut Part> {
+    pub(super) fn current_part(&mut self) -> Option<&mut Part> {
         self.parts.get_mut(self.current?)
     }
 

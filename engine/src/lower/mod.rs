@@ -1,6 +1,7 @@
 //! Lowers a call to its parts and their effects, by following it as far as it can be known without running it.
 
 mod args;
+mod circumstances;
 mod commands;
 mod context;
 mod files;

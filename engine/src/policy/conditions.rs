@@ -5,7 +5,7 @@ use std::cell::Cell;
 use serde_json::Value;
 use toml::de::DeValue;
 
-use super::glob::{Glob, PathGlob, beneath, is_absolute};
+use super::glob::{Glob, PathGlob, is_absolute};
 use super::pattern::Pattern;
 use super::prefix::{self, Prefix};
 use super::reader::{Section, named, unknown};
@@ -51,7 +51,7 @@ impl<'a> Scene<'a> {
         Scene { call, machine, caller, now_ms, steps: Cell::new(STEPS) }
     }
 
-    /// Pays for work before it is done. Once this fails the call is held, so what is left untested does not matter.
+    /// Pays for work before it is done. Once this fails the call is stopped, so what is left untested does not matter.
     pub fn afford(&self, steps: usize) -> bool {
         self.steps.set(self.steps.get().saturating_sub(steps));
         !self.is_spent()
@@ -151,10 +151,6 @@ pub(super) struct Fit {
 
 impl Fit {
     pub const ENTIRE: Fit = Fit { truth: Truth::Yes, effects: Vec::new(), is_whole: true, program: 0 };
-
-    pub fn covers(&self, effect: usize) -> bool {
-        self.effects.is_empty() || self.effects.binary_search(&(effect, Truth::Yes)).is_ok()
-    }
 }
 
 impl Subject {
@@ -363,7 +359,7 @@ impl Scope {
     }
 
     pub fn test(&self, scene: &Scene) -> Truth {
-        let Scene { call, machine, caller, .. } = scene;
+        let Scene { call, caller, .. } = scene;
         let is = |wanted: Option<bool>, given: bool| Truth::from(wanted.is_none_or(|wanted| wanted == given));
         let teams: Vec<_> =
             caller.teams.iter().filter(|_| !self.teams.is_empty()).map(|it| it.to_lowercase()).collect();
@@ -371,19 +367,19 @@ impl Scope {
             .min(any(&self.agents, |agent| (*agent == call.agent).into()))
             .min(any(&self.teams, |team| teams.contains(team).into()))
             .min(scene.globs(&self.members, &caller.member))
-            .min(scene.globs(&self.repositories, machine.repository.as_deref().unwrap_or_default()))
-            .min(scene.globs(&self.branches, machine.branch.as_deref().unwrap_or_default()))
     }
 
-    /// The repository and branch are the project's, so they say nothing sure of git commands aimed elsewhere.
-    pub fn test_place(&self, scene: &Scene, part: &Part) -> Truth {
-        if !self.is_local() {
-            return Truth::Yes;
+    /// The facts give the project's repository and branch, which a call can leave. It may have checked out `switches`.
+    pub fn test_place(&self, scene: &Scene, part: &Part, switches: &[&str]) -> Truth {
+        let known = |fact| Option::as_deref(fact).filter(|_| !part.circumstances.is_elsewhere).unwrap_or_default();
+        let mut branch = scene.globs(&self.branches, known(&scene.machine.branch));
+        for name in switches.iter().take_while(|_| !self.branches.is_empty() && !scene.is_spent()) {
+            // A checkout may fail, or stand in a branch of the script that is not taken.
+            if scene.globs(&self.branches, name) != branch {
+                branch = Truth::Unknown;
+            }
         }
-        let is_inside = |path: &str| scene.machine.project.as_ref().is_some_and(|it| beneath(it, path).is_some());
-        let git_targets = part.effects.iter().filter(|it| it.kind.name().starts_with("git.")).map(|it| &it.target);
-        let mut places = git_targets.filter(|it| is_absolute(it) || it.contains(UNKNOWN)).chain([&scene.call.cwd]);
-        if places.all(|path| is_inside(path)) { Truth::Yes } else { Truth::Likely }
+        branch.min(scene.globs(&self.repositories, known(&scene.machine.repository)))
     }
 }
 

@@ -146,7 +146,7 @@ fn check_names(policy: &Policy, top: &Section) {
         let id = rule.id.as_str();
         if !seen.insert(id) {
             fault(format!("another rule already has the id `{id}`"));
-        } else if guards::named(id).is_some() || id == policy.fallback.id || id == rule::TOO_COMPLEX.id {
+        } else if policy.built_in(id).is_some() {
             fault(format!("`{id}` is a built-in rule; choose another id, or change a guard under [guards]"));
         }
         for name in rule.overrides.iter().take_while(|_| !top.has_given_up()) {

@@ -169,7 +169,7 @@ fn segments(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The rest of `path`, if it is `folder` or lies in it.
-pub(super) fn beneath<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+fn beneath<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     let (head, rest) = path.split_at_checked(folder.trim_end_matches(['/', '\\']).len())?;
     let plain = |byte: u8| if byte == b'\\' { b'/' } else { byte.to_ascii_lowercase() };
     let same = head.bytes().zip(folder.bytes()).all(|(a, b)| plain(a) == plain(b));

@@ -78,7 +78,11 @@ impl Index {
         }
         look(Shelf::Member, if caller.member.is_empty() { ANY } else { &caller.member });
         caller.teams.iter().for_each(|team| look(Shelf::Team, &team.to_lowercase()));
-        match machine.repository.as_deref().filter(|name| !name.is_empty() && !is_vague(name)) {
+        match machine
+            .repository
+            .as_deref()
+            .filter(|name| !name.is_empty() && !is_vague(name) && !part.circumstances.is_elsewhere)
+        {
             Some(name) => words(name).for_each(|word| look(Shelf::Repository, word)),
             None => look(Shelf::Repository, ANY),
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::conditions::{Fit, Scene, Truth};
-use super::{Policy, Rule, guards, rule};
+use super::{Approver, Policy, Rule, guards, prefix, rule};
 use crate::secrets::splice;
 use crate::{Action, Call, Decision, Facts, Match, Part, Stage, Standing, Verdict};
 
@@ -71,10 +71,11 @@ struct Judge<'p, 's> {
 
 impl<'p> Judge<'p, '_> {
     fn hits(&mut self, parts: &[Part]) -> Vec<Hit<'p>> {
-        let mut hits = Vec::new();
+        let (mut hits, mut switches) = (Vec::new(), Vec::new());
         for (at, part) in parts.iter().enumerate() {
             let first = hits.len();
-            self.own_hits(at, part, &mut hits);
+            self.own_hits(at, part, &switches, &mut hits);
+            switches.extend(part.circumstances.switches_to.as_deref());
             for guard in guards::about(&part.effects) {
                 let guard = self.policy.changed_guards.iter().find(|it| it.id == guard.id).unwrap_or(guard);
                 hits.extend(guard.subject.test_part(self.scene, part).map(|fit| self.hit(guard, at, fit, false)));
@@ -85,12 +86,36 @@ impl<'p> Judge<'p, '_> {
             self.lift(&mut hits, first, part);
         }
         if self.scene.is_spent() {
-            hits.push(self.hit(&rule::TOO_COMPLEX, 0, Fit::ENTIRE, false));
+            hits.push(self.hit(self.policy.too_complex(), 0, Fit::ENTIRE, false));
+        }
+        if let Some(part) = self.part_for_other_approvers(&hits) {
+            hits.push(self.hit(&rule::MIXED_APPROVERS, part, Fit::ENTIRE, false));
         }
         hits
     }
 
-    fn own_hits(&mut self, at: usize, part: &Part, hits: &mut Vec<Hit<'p>>) {
+    /// A held part whose approvers are not those of an earlier one. What the developer may confirm, anyone may.
+    fn part_for_other_approvers(&self, hits: &[Hit]) -> Option<usize> {
+        let mut held = hits.chunk_by(|a, b| a.part == b.part).filter_map(|hits| {
+            let holds = hits.iter().filter(|hit| hit.is_in_force() && hit.rule.decision == Decision::Hold);
+            let strictest = holds.rev().max_by_key(|hit| self.demands(hit.rule))?;
+            let terms = self.policy.terms_of(strictest.rule);
+            (!terms.developer_confirms()).then_some((strictest.part, terms.approvers))
+        });
+        let (first_part, first) = held.next()?;
+        let within = |some: &[Approver], all: &[Approver]| some.iter().all(|approver| all.contains(approver));
+        let differs = |others: &[Approver]| !within(others, &first) || !within(&first, others);
+        held.find(|(part, approvers)| *part != first_part && differs(approvers)).map(|(part, _)| part)
+    }
+
+    /// Greater for a hold that asks more, which then names the approvers.
+    fn demands(&self, rule: &Rule) -> (bool, bool, bool, u32, bool) {
+        let terms = self.policy.terms_of(rule);
+        let is_named = !rule.terms.approvers.is_empty();
+        (!terms.developer_confirms(), is_named, rule.locked, terms.quorum, terms.sign_in)
+    }
+
+    fn own_hits(&mut self, at: usize, part: &Part, switches: &[&str], hits: &mut Vec<Hit<'p>>) {
         if self.policy.rules.is_empty() || self.scene.is_spent() {
             return;
         }
@@ -102,7 +127,7 @@ impl<'p> Judge<'p, '_> {
                 continue;
             }
             let Some(mut fit) = rule.subject.test_part(scene, part) else { continue };
-            fit.truth = fit.truth.min(whole).min(rule.scope.test_place(scene, part));
+            fit.truth = fit.truth.min(whole).min(rule.scope.test_place(scene, part, switches));
             // Each match is kept and recorded, which costs far more than finding it.
             if rule.is_matched(fit.truth) && scene.afford(400) {
                 hits.push(self.hit(rule, at, fit, true));
@@ -130,8 +155,8 @@ impl<'p> Judge<'p, '_> {
             }
             let is_default = hit.is_default(self.policy);
             let is_lifted = |counts: fn(&Hit) -> bool| {
-                let others = others.iter().filter(|other| other.is_own && counts(other));
-                if is_default { is_decided(part, others) } else { is_overridden(hit, others) }
+                let others = others.iter().filter(|other| other.is_own && counts(other) && other.vouches_for(part));
+                if is_default { is_decided(part, others) } else { is_overridden(hit, part, others) }
             };
             let (now, foreseen) = (is_lifted(|other| other.is_in_force()), is_lifted(|other| other.is_foreseen));
             hits[at].is_foreseen &= !foreseen;
@@ -144,7 +169,7 @@ impl<'p> Judge<'p, '_> {
 
     fn verdict(&self, hits: Vec<Hit>, parts: Vec<Part>, rewritten: Option<Action>) -> Verdict {
         let rank = |&(at, hit): &(usize, &Hit)| {
-            let terms = (hit.rule.decision == Decision::Hold).then(|| self.policy.terms_of(hit.rule).strictness());
+            let terms = (hit.rule.decision == Decision::Hold).then(|| self.demands(hit.rule));
             (hit.rule.decision, terms, hit.fit.truth > Truth::Unknown, !hit.is_default(self.policy), Reverse(at))
         };
         let winner = hits.iter().enumerate().filter(|(_, hit)| hit.is_in_force()).max_by_key(rank);
@@ -229,12 +254,12 @@ fn test_call(rule: &Rule, scene: &Scene) -> Truth {
 }
 
 /// An exception for one path or host does not carry the part's other paths and hosts with it.
-fn is_overridden<'a, 'p: 'a>(hit: &Hit, others: impl Iterator<Item = &'a Hit<'p>>) -> bool {
+fn is_overridden<'a, 'p: 'a>(hit: &Hit, part: &Part, others: impl Iterator<Item = &'a Hit<'p>>) -> bool {
     let allows: Vec<&Hit> = others.filter(|other| other.rule.overrides.contains(&hit.rule.id)).collect();
     if hit.fit.effects.is_empty() {
         return allows.iter().any(|allow| allow.fit.is_whole);
     }
-    hit.fit.effects.iter().all(|(effect, _)| allows.iter().any(|allow| allow.fit.covers(*effect)))
+    hit.fit.effects.iter().all(|(effect, _)| allows.iter().any(|allow| allow.covers(part, *effect)))
 }
 
 /// Whether the organization's own rules allow or hold all that the part does, which leaves nothing to `default`.
@@ -245,8 +270,9 @@ fn is_decided<'a, 'p: 'a>(part: &Part, others: impl Iterator<Item = &'a Hit<'p>>
             && hit.fit.truth == Truth::Yes
     };
     let deciding: Vec<&Hit> = others.filter(decides).collect();
-    let is_covered = |effect| deciding.iter().any(|hit| hit.fit.covers(effect));
-    deciding.iter().any(|hit| hit.fit.is_whole && (hit.rule.subject.names_action() || hit.fit.effects.is_empty()))
+    let is_covered = |effect| deciding.iter().any(|hit| hit.covers(part, effect));
+    let is_entire = |hit: &&Hit| hit.fit.is_whole && (hit.rule.subject.names_action() || hit.fit.effects.is_empty());
+    deciding.iter().any(is_entire) && part.circumstances.redirections.iter().copied().all(is_covered)
         || !deciding.is_empty() && (0..part.effects.len()).all(is_covered)
 }
 
@@ -257,6 +283,23 @@ impl Hit<'_> {
 
     fn is_default(&self, policy: &Policy) -> bool {
         std::ptr::eq(self.rule, &policy.fallback)
+    }
+
+    fn allows_words(&self) -> bool {
+        self.rule.decision == Decision::Allow && !self.rule.subject.prefix.is_empty()
+    }
+
+    /// To allow a command is not to allow it as root, or with other code loaded into it.
+    fn vouches_for(&self, part: &Part) -> bool {
+        !self.allows_words() || !prefix::is_empowered(part, self.fit.program)
+    }
+
+    /// To allow a command is not to allow writing its output anywhere.
+    fn covers(&self, part: &Part, effect: usize) -> bool {
+        if self.fit.effects.is_empty() {
+            return !self.allows_words() || part.circumstances.redirections.binary_search(&effect).is_err();
+        }
+        self.fit.effects.binary_search(&(effect, Truth::Yes)).is_ok()
     }
 
     fn rewrites(&self) -> bool {

@@ -112,8 +112,18 @@ impl Policy {
     /// Any rule that a verdict can name. A guard comes as this policy has changed it.
     pub fn rule(&self, id: &str) -> Option<&Rule> {
         let written = self.index.position(id).and_then(|position| self.rules.get(position));
-        let mut others = self.changed_guards.iter().chain([&self.fallback, &rule::TOO_COMPLEX]);
-        written.or_else(|| others.find(|rule| rule.id == id)).or_else(|| guards::named(id))
+        written.or_else(|| self.built_in(id))
+    }
+
+    fn built_in(&self, id: &str) -> Option<&Rule> {
+        let mut rules = self.changed_guards.iter().chain([&self.fallback, &rule::MIXED_APPROVERS]);
+        let too_complex = || (id == rule::TOO_COMPLEX[0].id).then(|| self.too_complex());
+        rules.find(|rule| rule.id == id).or_else(too_complex).or_else(|| guards::named(id))
+    }
+
+    fn too_complex(&self) -> &Rule {
+        let denies = |rule: &Rule| rule.decision == Decision::Deny && !rule.shadow && (rule.locked || !self.shadow);
+        &rule::TOO_COMPLEX[usize::from(self.rules.iter().any(denies))]
     }
 
     /// Who must approve a held call: the winner's approvers, on the strictest terms of all the rules that hold it.

@@ -4,9 +4,10 @@ use super::conditions::Truth;
 use super::glob::fits;
 use super::reader::Section;
 use crate::Part;
-use crate::lower::{UNKNOWN, program_name};
+use crate::lower::{UNKNOWN, among, program_name};
 use crate::programs::flag_takes_value;
 
+const PRIVILEGED: &str = "sudo doas su pkexec run0 gsudo runuser nsenter chroot";
 const MAX_WORDS: usize = 32;
 const SYSTEM_FOLDERS: [&str; 6] = ["/bin", "/usr/bin", "/usr/local/bin", "/sbin", "/usr/sbin", "/opt/homebrew/bin"];
 
@@ -41,6 +42,12 @@ pub(super) fn test(prefix: &Prefix, part: &Part) -> (Truth, usize) {
     at_each_program.max().unwrap_or((Truth::No, 0))
 }
 
+/// Whether the program at `at` runs as another user, or may load code that its words do not show.
+pub(super) fn is_empowered(part: &Part, at: usize) -> bool {
+    let mut wrappers = part.programs.iter().filter(|it| **it < at).filter_map(|it| part.argv.get(*it));
+    part.circumstances.is_tampered || wrappers.any(|wrapper| among(PRIVILEGED, &program_name(wrapper)))
+}
+
 /// A file called `git` in some other folder may be git, but is not to be trusted as git.
 fn program(wanted: &str, written: &str, name: &str) -> Truth {
     if wanted == written {
@@ -62,6 +69,7 @@ fn leading(words: &[Vec<String>], program: &str, arguments: &[String]) -> Truth 
     // `reached[n]` is how surely the words so far account for the first `n` arguments.
     let mut reached = vec![Truth::No; arguments.len() + 2];
     reached[0] = Truth::Yes;
+    let mut in_unknown = Truth::No;
     for choices in words {
         let elsewhere = Truth::from(choices.iter().any(|flag| has_flag(arguments, flag))).min(Truth::Likely);
         let mut next = vec![Truth::No; reached.len()];
@@ -71,6 +79,10 @@ fn leading(words: &[Vec<String>], program: &str, arguments: &[String]) -> Truth 
                 continue;
             }
             next[at + 1] = so_far.min(word(choices, argument));
+            // A variable may split into all the remaining words.
+            if argument.chars().eq([UNKNOWN]) {
+                in_unknown = Truth::Unknown;
+            }
             if argument == "--" && choices.iter().all(|choice| choice.starts_with('-')) {
                 break;
             }
@@ -83,7 +95,7 @@ fn leading(words: &[Vec<String>], program: &str, arguments: &[String]) -> Truth 
         }
         reached = next;
     }
-    reached.into_iter().max().unwrap_or(Truth::No)
+    reached.into_iter().fold(in_unknown, Truth::max)
 }
 
 fn word(choices: &[String], argument: &str) -> Truth {

@@ -83,12 +83,21 @@ impl Limit {
     }
 }
 
-/// Holds a call that would take too long to check against the organization's rules.
-pub(super) static TOO_COMPLEX: LazyLock<Rule> = LazyLock::new(|| Rule {
-    instead: Some("Split it into smaller calls.".into()),
-    locked: true,
-    ..Rule::new("too-complex", Decision::Hold, "This call is too large to check against every rule.")
+/// For a call that would take too long to check against the organization's rules. It may hide what one of them denies.
+pub(super) static TOO_COMPLEX: LazyLock<[Rule; 2]> = LazyLock::new(|| {
+    let reason = "This call is too large to check against every rule.";
+    [Decision::Hold, Decision::Deny].map(|decision| to_be_split("too-complex", decision, reason))
 });
+
+/// One approval has one set of approvers.
+pub(super) static MIXED_APPROVERS: LazyLock<Rule> = LazyLock::new(|| {
+    to_be_split("mixed-approvers", Decision::Deny, "The commands in this call must be approved by different people.")
+});
+
+fn to_be_split(id: &str, decision: Decision, reason: &str) -> Rule {
+    let instead = Some("Make a separate call for each command or file; that is not going around this rule.".into());
+    Rule { instead, locked: true, ..Rule::new(id, decision, reason) }
+}
 
 /// The rule that the `default` key stands for.
 pub(super) fn fallback(decision: Decision) -> Rule {

@@ -67,11 +67,6 @@ impl Terms {
         self.approvers.contains(&Approver::Developer)
     }
 
-    /// Greater for terms that ask more, so that a call held by several rules goes to the most particular approvers.
-    pub(super) fn strictness(&self) -> (bool, u32, bool, bool) {
-        (!self.developer_confirms(), self.quorum, !self.approvers.is_empty(), self.sign_in)
-    }
-
     pub(super) fn tightened(self, other: Terms) -> Terms {
         Terms {
             quorum: self.quorum.max(other.quorum),

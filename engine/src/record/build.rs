@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::excerpt::{Excerpt, joined, mask_words};
-use super::source::{Source, is_contents};
+use super::source::Source;
 use super::{Record, routineness};
 use crate::secrets::Masker;
 use crate::{Call, FactSheet, Match, Part, Question, Span, Standing, Verdict, visible};
@@ -21,7 +21,7 @@ impl Record {
         let is_stopped = verdict.decision.stops();
         let rewritten = verdict.rewritten.as_ref().map(|action| Source::new(action, &verdict.parts, is_stopped));
         let mut source = Source::new(&call.action, if rewritten.is_some() { &[] } else { &verdict.parts }, is_stopped);
-        let (mut parts, matches) = notable(verdict, &rewritten.as_ref().unwrap_or(&source).text);
+        let (mut parts, matches) = notable(verdict, &rewritten.as_ref().unwrap_or(&source).contents);
         if let Some(rewritten) = &rewritten {
             let change = Change::between(&source.text, &rewritten.text);
             parts.iter_mut().for_each(|part| part.span = change.undone(part.span));
@@ -127,10 +127,8 @@ impl Record {
     /// The stretches of `text` to keep.
     fn kept(&self, text: &str, contents: &[Range<usize>]) -> Vec<Range<usize>> {
         let is_stopped = self.decision.stops();
-        if is_stopped && text.len() > STOPPED_TEXT_BYTES {
-            return self.risky_stretches(text);
-        }
-        let mut room = if is_stopped { STOPPED_TEXT_BYTES } else { ALLOWED_TEXT_BYTES };
+        let is_long = is_stopped && text.len() > STOPPED_TEXT_BYTES;
+        let mut room = if is_stopped { usize::MAX } else { ALLOWED_TEXT_BYTES };
         let starts = std::iter::once(0).chain(contents.iter().map(|range| range.end));
         let ends = contents.iter().map(|range| range.start).chain([text.len()]);
         let within_room = |(start, end): (usize, usize)| {
@@ -138,7 +136,12 @@ impl Record {
             room -= length;
             (length > 0).then_some(start..start + length)
         };
-        starts.zip(ends).filter_map(within_room).collect()
+        let kept: Vec<_> = starts.zip(ends).filter_map(within_room).collect();
+        if !is_long {
+            return kept;
+        }
+        let common = |risky: Range<usize>| kept.iter().map(move |it| it.start.max(risky.start)..it.end.min(risky.end));
+        self.risky_stretches(text).into_iter().flat_map(common).filter(|range| !range.is_empty()).collect()
     }
 
     /// Both ends of the call, each stopped part (both ends, if it is long), and where its targets are named.
@@ -169,7 +172,7 @@ impl Record {
 }
 
 /// The parts worth keeping, the deciding ones first, and the matches that point into them.
-fn notable(verdict: &Verdict, text: &str) -> (Vec<Part>, Vec<Match>) {
+fn notable(verdict: &Verdict, contents: &[Range<usize>]) -> (Vec<Part>, Vec<Match>) {
     let mut matches: Vec<(usize, &Match)> = verdict.matches.iter().enumerate().collect();
     matches
         .sort_by_key(|(at, it)| (Some(*at) != verdict.winner, !it.decision.stops(), it.standing != Standing::InForce));
@@ -184,8 +187,11 @@ fn notable(verdict: &Verdict, text: &str) -> (Vec<Part>, Vec<Match>) {
         |(_, it): (usize, &Match)| Some(Match { part: order.iter().position(|at| *at == it.part)?, ..it.clone() });
     let matches = matches.into_iter().filter_map(renumbered).take(MATCHES).collect();
     let kept = |part: &Part| {
-        // Contents with no line of their own are arguments, as of `echo`.
-        let is_echo = part.contents.iter().any(|(_, it)| is_contents(text, *it) && !text[..it.start].ends_with('\n'));
+        let is_left_out = |word: &Span| {
+            let next = contents.get(contents.partition_point(|range| range.end <= word.start));
+            next.is_some_and(|range| range.start < word.end)
+        };
+        let is_echo = part.word_spans.iter().flatten().any(is_left_out);
         let words = if is_echo { part.programs.last().map_or(1, |at| at + 1) } else { ITEMS };
         let mut effects = part.effects.clone();
         if effects.len() > ITEMS {

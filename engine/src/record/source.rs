@@ -1,6 +1,7 @@
 //! A call as one text, and which stretches of it are the contents of files.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde_json::Value;
@@ -8,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Form, WrittenFile};
 use crate::patch::{self, Change};
-use crate::{Action, Part, Span};
+use crate::{Action, EffectKind, Part, Span};
 
 /// Stands between an edit's new text and its old.
 pub(super) const IN_PLACE_OF: &str = "\n[in place of]\n";
@@ -33,7 +34,7 @@ const CONTENT_KEYS: &[&str] = &[
 pub(super) struct Source<'a> {
     pub form: Form,
     pub text: Cow<'a, str>,
-    /// In order. Empty for a stopped call, whose approver must see everything.
+    /// In order. Of a stopped call only those of credential files, since its approver must see the rest.
     pub contents: Vec<Range<usize>>,
     pub files: Vec<WrittenFile>,
     /// Contents were taken out of a tool's arguments.
@@ -43,52 +44,89 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(action: &'a Action, parts: &[Part], is_stopped: bool) -> Source<'a> {
         let plain = |form, text| Source { form, text, contents: Vec::new(), files: Vec::new(), cut: false };
-        let mut source = match action {
+        let is_secret = parts.iter().any(writes_secret);
+        match action {
             Action::Shell { command, dialect } => {
-                let (contents, files) = contents_of(command, parts.iter().flat_map(|part| &part.contents), parts);
+                let (contents, files) = contents_of(command, shell_writes(command, parts, is_stopped), parts);
                 Source { contents, files, ..plain(Form::Shell(*dialect), command.into()) }
             }
             Action::Patch { text } => {
-                let body =
-                    |it: &Change| (it.path.into(), Span { start: it.span.end - it.body.len(), end: it.span.end });
-                let bodies: Vec<_> = patch::parse(text).iter().filter(|it| !it.body.is_empty()).map(body).collect();
-                let (contents, files) = contents_of(text, &bodies, &[]);
+                let secret_ends: HashSet<_> =
+                    parts.iter().filter(|it| writes_secret(it)).map(|it| it.span.end).collect();
+                let bodies = patch::parse(text).into_iter().map(|Change { path, span, body, .. }| Write {
+                    path,
+                    span: Span { start: span.end - body.len(), ..span },
+                    is_secret: secret_ends.contains(&span.end),
+                });
+                let (contents, files) =
+                    contents_of(text, bodies.filter(|it| it.is_secret || !is_stopped).collect(), &[]);
                 Source { contents, files, ..plain(Form::Patch, text.into()) }
             }
             Action::Write { path, content, replaces } => {
                 let replaced = replaces.as_ref().map(|old| format!("{IN_PLACE_OF}{old}")).unwrap_or_default();
                 let text = format!("{path}\n{content}{replaced}");
-                let contents = Vec::from_iter(std::iter::once(path.len() + 1..text.len()));
-                Source { contents, files: vec![written(path, [content.as_str()])], ..plain(Form::Write, text.into()) }
+                let contents =
+                    Some(path.len() + 1..text.len()).filter(|it| !it.is_empty() && (is_secret || !is_stopped));
+                let files = vec![written(path, [content.as_str()], is_secret)];
+                Source { contents: Vec::from_iter(contents), files, ..plain(Form::Write, text.into()) }
             }
             Action::Read { paths } => plain(Form::Read, paths.join("\n").into()),
             Action::Fetch { urls } => plain(Form::Fetch, urls.join("\n").into()),
             Action::Mcp { arguments, .. } | Action::Other { arguments } => {
                 let form = if matches!(action, Action::Mcp { .. }) { Form::Mcp } else { Form::Other };
                 let mut files = Vec::new();
-                let text = if is_stopped { arguments.to_string() } else { emptied(arguments, &mut files).to_string() };
+                let text = match is_stopped && !is_secret {
+                    true => arguments.to_string(),
+                    false => emptied(arguments, is_secret, &mut files).to_string(),
+                };
                 Source { cut: !files.is_empty(), files, ..plain(form, text.into()) }
             }
-        };
-        source.contents.retain(|range| !is_stopped && !range.is_empty());
-        source
+        }
     }
 }
 
-pub(super) fn is_contents(command: &str, span: Span) -> bool {
-    let text = command.get(span.start..span.end);
-    text.is_some_and(|text| text.len() > SHORT_LINE || text.contains('\n') || command[..span.start].ends_with('\n'))
+/// Text in the call that goes into a file, and is to be left out.
+struct Write<'a> {
+    path: &'a str,
+    span: Span,
+    is_secret: bool,
 }
 
-fn contents_of<'a>(
-    command: &str,
-    writes: impl IntoIterator<Item = &'a (String, Span)>,
-    parts: &[Part],
-) -> (Vec<Range<usize>>, Vec<WrittenFile>) {
-    let mut writes: Vec<_> = writes.into_iter().collect();
-    writes.sort_by_key(|(_, span)| span.start);
-    writes.dedup_by_key(|(_, span)| span.start);
-    writes.retain(|(_, span)| is_contents(command, *span));
+fn secret_file(part: &Part) -> Option<&str> {
+    part.effects.iter().find(|effect| effect.kind == EffectKind::SecretWrite).map(|effect| effect.target.as_str())
+}
+
+fn writes_secret(part: &Part) -> bool {
+    secret_file(part).is_some()
+}
+
+fn shell_writes<'a>(command: &str, parts: &'a [Part], is_stopped: bool) -> Vec<Write<'a>> {
+    let is_long = |span: &Span| {
+        let text = command.get(span.start..span.end);
+        text.is_some_and(|text| text.len() > SHORT_LINE || text.contains('\n') || command[..span.start].ends_with('\n'))
+    };
+    let mut writes = Vec::new();
+    for (at, part) in parts.iter().enumerate() {
+        let is_secret = writes_secret(part);
+        let contents = part.contents.iter().filter(|(_, span)| is_secret || !is_stopped && is_long(span));
+        writes.extend(contents.map(|(path, span)| Write { path, span: *span, is_secret }));
+        // Values also reach a credential file through a format, a pipe to `tee`, or an edit in place.
+        let Some(path) = secret_file(part).or_else(|| secret_file(parts.get(at + 1)?)) else { continue };
+        let Some(program) = part.programs.last().copied().filter(|at| *at < part.argv.len()) else { continue };
+        let is_value = |word: &str| match part.argv[program].as_str() {
+            "echo" | "printf" => true,
+            "sed" => is_secret && word.contains(['=', ':']),
+            _ => false,
+        };
+        let words = part.argv.iter().zip(&part.word_spans).skip(program + 1).filter(|(word, _)| is_value(word));
+        writes.extend(words.filter_map(|(_, span)| Some(Write { path, span: (*span)?, is_secret: true })));
+    }
+    writes
+}
+
+fn contents_of(command: &str, mut writes: Vec<Write>, parts: &[Part]) -> (Vec<Range<usize>>, Vec<WrittenFile>) {
+    writes.retain(|Write { span, .. }| command.get(span.start..span.end).is_some_and(|text| !text.is_empty()));
+    writes.sort_by_key(|write| write.span.start);
     if writes.is_empty() {
         return Default::default();
     }
@@ -97,7 +135,7 @@ fn contents_of<'a>(
     let mut commands: Vec<Span> = commands.map(|part| part.span).collect();
     commands.sort_by_key(|span| span.start);
     let (mut contents, mut files, mut done) = (Vec::new(), Vec::new(), 0);
-    for (path, span) in writes {
+    for Write { path, span, is_secret } in writes {
         if span.start < done {
             continue;
         }
@@ -105,7 +143,7 @@ fn contents_of<'a>(
         // A patch's new file is hashed as it will be written, and a changed one by its hunks.
         let is_added = command[done..span.start].lines().next_back().is_some_and(|it| it.contains("*** Add File:"));
         let lines = text.split_inclusive('\n').map(|line| line.strip_prefix('+').filter(|_| is_added).unwrap_or(line));
-        files.push(written(path, lines));
+        files.push(written(path, lines, is_secret));
         let is_move = text.starts_with("*** Move to:");
         done = span.start + text.find('\n').filter(|_| is_move).map_or(0, |end| end + 1);
         let inside = &commands[commands.partition_point(|it| it.start <= span.start)..];
@@ -117,21 +155,23 @@ fn contents_of<'a>(
         contents.push(done..span.end - usize::from(text.ends_with('\n')));
         done = span.end;
     }
+    contents.retain(|range| !range.is_empty());
+    files.dedup_by(|next, kept| kept.sha256.is_empty() && next.path == kept.path);
     (contents, files)
 }
 
-fn emptied(value: &Value, files: &mut Vec<WrittenFile>) -> Value {
+fn emptied(value: &Value, is_secret: bool, files: &mut Vec<WrittenFile>) -> Value {
     match value {
-        Value::Array(items) => items.iter().map(|item| emptied(item, files)).collect(),
+        Value::Array(items) => items.iter().map(|item| emptied(item, is_secret, files)).collect(),
         Value::Object(fields) => {
             let path = fields.iter().find(|(key, _)| key.to_ascii_lowercase().ends_with("path"));
             let path = path.and_then(|(_, path)| path.as_str()).unwrap_or_default();
             let field = |(key, value): (&String, &Value)| match value {
                 Value::String(text) if CONTENT_KEYS.contains(&key.to_ascii_lowercase().replace('_', "").as_str()) => {
-                    files.push(written(path, [text.as_str()]));
+                    files.push(written(path, [text.as_str()], is_secret));
                     (key.clone(), super::excerpt::gap(text.len()).into())
                 }
-                _ => (key.clone(), emptied(value, files)),
+                _ => (key.clone(), emptied(value, is_secret, files)),
             };
             Value::Object(fields.iter().map(field).collect())
         }
@@ -139,11 +179,16 @@ fn emptied(value: &Value, files: &mut Vec<WrittenFile>) -> Value {
     }
 }
 
-fn written<'a>(path: &str, pieces: impl IntoIterator<Item = &'a str>) -> WrittenFile {
+/// A short secret could be guessed from its hash, so it gets none.
+fn written<'a>(path: &str, pieces: impl IntoIterator<Item = &'a str>, is_secret: bool) -> WrittenFile {
     let (mut hash, mut bytes) = (Sha256::new(), 0);
     for piece in pieces {
         hash.update(piece);
         bytes += piece.len();
     }
-    WrittenFile { path: path.into(), bytes, sha256: hex::encode(hash.finalize()) }
+    WrittenFile {
+        path: path.into(),
+        bytes,
+        sha256: if is_secret { String::new() } else { hex::encode(hash.finalize()) },
+    }
 }

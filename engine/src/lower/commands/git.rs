@@ -42,6 +42,7 @@ fn git(cx: &mut Context<'_>, args: &[Value], stdin: Option<&Value>) {
         if let Some(folder) = global.value("--git-dir").filter(|_| !global.has("--work-tree")) {
             cx.cd(&folder.with_text(paths::parent(&folder.text)));
         }
+        cx.note_circumstances();
         from_environment.into_iter().for_each(|(key, value)| configure(cx, &key, value));
         for setting in global.values("--config-env") {
             let (key, variable) = setting.text.split_once('=').unwrap_or_default();

@@ -23,6 +23,7 @@ fn branch_reach(name: &str) -> Reach {
 
 pub fn switch_to(cx: &mut Context<'_>, branch: Value) {
     let branch = if branch.text == "-" { Value::unknown() } else { branch };
+    cx.note_switch(&branch.text);
     cx.set_var(&format!("{SWITCHED_TO} {}", cx.shell.cwd), branch);
 }
 

@@ -41,9 +41,9 @@ impl Context<'_> {
 
     fn drain(&mut self, sink: Sink, output: &Value) {
         match sink {
-            Sink::File(path) => self.replace(&path, output),
-            Sink::End(path) => self.append(&path, output),
-            Sink::Socket(address) => _ = self.send(&address, output),
+            Sink::File(path) => self.redirecting(|cx| cx.replace(&path, output)),
+            Sink::End(path) => self.redirecting(|cx| cx.append(&path, output)),
+            Sink::Socket(address) => self.redirecting(|cx| _ = cx.send(&address, output)),
             Sink::Model => self.expose(output),
             Sink::Closed => {}
         }

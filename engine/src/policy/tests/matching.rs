@@ -29,6 +29,7 @@ fn a_prefix_is_found_behind_wrappers_flags_and_folders() {
         ],
         &["kubectl get pods", "kubectl -n apply get pods", "kubectl get apply", "echo kubectl apply", "kubectl get $X"],
     );
+    assert_denies("prefix = 'helm repo add'", &["helm $ARGS", "helm repo $ARGS"], &["helm list $ARGS"]);
     assert_denies("prefix = 'git push'", &["git -C x push"], &["git commit -m push", "git --no-pager log push"]);
     assert_denies(
         "prefix = ['make', 'deploy']",
@@ -51,6 +52,24 @@ fn a_prefix_allows_only_what_it_surely_matches() {
         &["git -C status push", "git $VERB", "./bin/git status", "git status; make", "git log $(make)", "mcp__a__b"],
     );
     assert_allows("prefix = 'make -n'", &["make -n all"], &["make -f -n", "make all"]);
+}
+
+#[test]
+fn an_allowed_command_carries_no_redirection_privilege_or_loaded_code() {
+    assert_allows(
+        "prefix = 'git status'",
+        &["git status > /tmp/out 2> /dev/null", "LANG=C timeout 5 git status"],
+        &[
+            "git status > ~/.bashrc",
+            "git status 2>> notes",
+            "sudo git status",
+            "LD_PRELOAD=x git status",
+            "env PATH=. git status",
+        ],
+    );
+    assert_allows("prefix = 'sudo git status'", &["sudo git status"], &["git status"]);
+    let rules = ["id = 'r', decision = 'allow', prefix = 'git status'", "id = 'w', decision = 'allow', path = 'logs/'"];
+    assert_outcomes(&policy("default = 'deny'", &rules), &[("git status > logs/a", "allow r")]);
 }
 
 #[test]
@@ -158,8 +177,10 @@ fn the_index_loses_no_match() {
 }
 
 #[test]
-fn a_call_too_costly_to_check_is_held() {
+fn a_call_too_costly_to_check_is_stopped() {
     let policy = policy("", &["id = 'r', decision = 'deny', arguments = { text = '(a|b)*a(a|b){20}c' }"]);
     let call = format!(r#"mcp__x__y {{"text": "{}"}}"#, "ab".repeat(500_000));
-    assert_outcomes(&policy, &[(&call, "hold too-complex"), (r#"mcp__x__y {"text": "ab"}"#, "allow")]);
+    assert_outcomes(&policy, &[(&call, "deny too-complex"), (r#"mcp__x__y {"text": "ab"}"#, "allow")]);
+    let holding = super::policy("", &["id = 'r', decision = 'hold', arguments = { text = '(a|b)*a(a|b){20}c' }"]);
+    assert_outcomes(&holding, &[(&call, "hold too-complex")]);
 }

@@ -131,7 +131,27 @@ fn a_hold_that_the_developer_may_confirm_carries_no_other() {
         expiry_ms: 7_200_000,
         escalation: Some(Escalation { after_ms: 600_000, to: vec![Approver::Role("owner".into())] }),
     };
-    assert_eq!(policy.terms(&decide(&policy, "npm publish; psql -c 'select 1'")), expected);
+    assert_eq!(policy.terms(&decide(&policy, "git reset --hard; psql -c 'drop table t'")), expected);
+}
+
+#[test]
+fn commands_for_different_approvers_must_be_separate_calls() {
+    let policy = policy(
+        "",
+        &[
+            "id = 'dba', decision = 'hold', prefix = 'flyway', approvers = 'team:dba'",
+            "id = 'sec', decision = 'hold', prefix = 'vault', approvers = 'team:sec', locked = true",
+        ],
+    );
+    assert_outcomes(
+        &policy,
+        &[
+            ("flyway migrate && vault write x", "deny mixed-approvers"),
+            ("flyway migrate && npm publish", "deny mixed-approvers"),
+            ("flyway info && flyway migrate && git reset --hard", "hold dba"),
+            ("npm publish && terraform destroy", "hold package-publish"),
+        ],
+    );
 }
 
 #[test]

@@ -29,6 +29,34 @@ fn a_reset_is_allowed_in_one_repository_for_a_week() {
 }
 
 #[test]
+fn leaving_the_project_or_its_branch_makes_the_scope_unknown() {
+    let policy = policy(
+        "",
+        &[
+            "id = 'main', decision = 'deny', prefix = 'git commit', branches = 'main'",
+            "id = 'shop', decision = 'deny', prefix = 'make', repositories = 'github.com/acme/shop'",
+            "id = 'lab', decision = 'allow', prefix = 'terraform', overrides = 'infra-destroy', repositories = '*/lab'",
+        ],
+    );
+    let facts = in_repository(Some("github.com/acme/lab"), Some("topic"));
+    for (command, expected) in [
+        ("cd src && git commit && make", "allow"),
+        ("git switch -c other && git commit", "allow"),
+        ("git checkout main && git commit", "deny main"),
+        ("git -C ../shop commit", "deny main"),
+        ("cd ../shop && make", "deny shop"),
+        ("cd infra && terraform destroy", "allow lab"),
+        ("cd ../shop && terraform destroy", "hold infra-destroy"),
+    ] {
+        assert_eq!(
+            outcome(&policy.decide(&example_call(command), &facts, &Caller::default(), 0)),
+            expected,
+            "{command}"
+        );
+    }
+}
+
+#[test]
 fn a_subagent_may_not_push_and_the_main_agent_may() {
     let policy = policy("", &["id = 'r', decision = 'deny', prefix = 'git push', subagent = true"]);
     let call = Call { subagent: Some("agent-2".into()), ..example_call("git push origin topic") };
