@@ -71,13 +71,12 @@ CREATE TABLE logins (
 );
 CREATE INDEX logins_account ON logins (account);
 
--- One-time links: to found an organization, to join one as a member, or to reset the password of an address.
+-- One-time links: to found an organization, to join one as a member, or to reset a member's password.
 CREATE TABLE links (
     hash       TEXT NOT NULL PRIMARY KEY,
     purpose    TEXT NOT NULL,
     org        TEXT,
     member     TEXT,
-    email      TEXT,
     -- The link was only ever sent to the address, so using it proves the address.
     mailed     BIGINT NOT NULL,
     -- The member who was given the link to pass on.

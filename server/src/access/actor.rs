@@ -7,6 +7,7 @@ use axum::extract::{FromRequestParts, OptionalFromRequestParts, OriginalUri};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 
+use super::shown::ShownOrg;
 use super::{Member, Permission, bearer, cookie};
 use crate::app::App;
 use crate::clock::{HOUR, now_ms};
@@ -36,6 +37,7 @@ pub struct Actor {
     pub token_expires_at: Option<i64>,
     scopes: Vec<Permission>,
     store: Store,
+    shown: ShownOrg,
 }
 
 impl Actor {
@@ -92,7 +94,14 @@ impl Actor {
     pub async fn switch(&self, org: &str) -> Result<Actor> {
         let chosen = self.organizations.iter().find(|membership| membership.org == org).ok_or_else(Error::not_found)?;
         self.store.switch_login(&self.credential, org).await?;
-        Actor::in_membership(&self.store, self.credential.clone(), chosen.clone(), self.organizations.clone()).await
+        Actor::in_membership(
+            &self.store,
+            self.credential.clone(),
+            chosen.clone(),
+            self.organizations.clone(),
+            self.shown.clone(),
+        )
+        .await
     }
 
     async fn by_login(app: &App, request: &Parts) -> Result<Actor> {
@@ -101,7 +110,18 @@ impl Actor {
         let mut open = app.store.memberships(&login).await?;
         open.retain(|membership| membership.by_sso || !membership.sso_required);
         let current = open.iter().find(|membership| membership.current).or(open.first()).ok_or_else(signed_out)?;
-        Actor::in_membership(&app.store, login, current.clone(), open).await
+        let shown = request.extensions.get::<ShownOrg>().cloned().unwrap_or_default();
+        let current = match shown.get().filter(|org| *org != current.org) {
+            None => current,
+            Some(org) => {
+                let stale =
+                    || Error::conflict("That page was for an organization that you are no longer signed in to.");
+                let named = open.iter().find(|membership| membership.org == org).ok_or_else(stale)?;
+                app.store.switch_login(&login, &org).await?;
+                named
+            }
+        };
+        Actor::in_membership(&app.store, login, current.clone(), open, shown).await
     }
 
     async fn in_membership(
@@ -109,7 +129,9 @@ impl Actor {
         login: TokenHash,
         current: Membership,
         all: Vec<Membership>,
+        shown: ShownOrg,
     ) -> Result<Actor> {
+        shown.set(&current.org);
         let tenant = store.tenant(&current.org);
         Ok(Actor {
             member: tenant.member(&current.member).await?,
@@ -121,6 +143,7 @@ impl Actor {
             token_expires_at: None,
             scopes: Permission::ALL.into(),
             store: store.clone(),
+            shown,
         })
     }
 
@@ -158,6 +181,7 @@ impl Actor {
             token_expires_at: Some(expires_at),
             scopes: scopes.0,
             store: app.store.clone(),
+            shown: ShownOrg::default(),
         };
         Ok((actor, kind))
     }

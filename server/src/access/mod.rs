@@ -4,6 +4,7 @@ mod actor;
 pub mod cookie;
 mod device;
 mod role;
+mod shown;
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
@@ -12,6 +13,7 @@ pub use crate::store::members::Member;
 pub use actor::{Actor, Can, Via, can};
 pub use device::Device;
 pub use role::{Permission, Role};
+pub use shown::keep_forms_in_their_org;
 
 use crate::error::{Error, Result};
 

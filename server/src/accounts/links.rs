@@ -36,22 +36,28 @@ pub async fn first(app: &App) -> Result<Option<String>> {
 
 /// Lets a member choose a password.
 pub async fn join(app: &App, tx: &mut Tx, member: &Member, to: To<'_>) -> Result<String> {
-    let link = Link {
+    let link = for_member(tx, &member.id, to);
+    issue(app, tx, SETUP, 7 * DAY, link).await
+}
+
+/// Replaces the password of this member's account, and of no other account under the same address.
+pub async fn reset(app: &App, tx: &mut Tx, member: &str, to: To<'_>) -> Result<String> {
+    let link = for_member(tx, member, to);
+    issue(app, tx, RESET, HOUR, link).await
+}
+
+fn for_member(tx: &Tx, member: &str, to: To<'_>) -> Link {
+    Link {
         org: Some(tx.org().to_string()),
-        member: Some(member.id.clone()),
+        member: Some(member.into()),
         mailed: matches!(to, To::Mailbox),
         shown_to: if let To::Member(id) = to { Some(id.into()) } else { None },
         ..Link::default()
-    };
-    issue(app, tx, SETUP, 7 * DAY, link).await
+    }
 }
 
 pub fn gone() -> Error {
     Error::new(StatusCode::GONE, "gone", "This link was already used, or has expired. Sign in, or ask for a new one.")
-}
-
-pub async fn reset(app: &App, tx: &mut Tx, email: &str) -> Result<String> {
-    issue(app, tx, RESET, HOUR, Link { email: Some(email.into()), ..Link::default() }).await
 }
 
 async fn issue(app: &App, tx: &mut Tx, purpose: &str, lifetime: i64, link: Link) -> Result<String> {

@@ -118,7 +118,7 @@ async fn replace_password(app: &App, actor: &Actor, form: &Passwords, from: IpAd
     let account = account.ok_or_else(|| Error::invalid("The current password is wrong."))?;
     let password_hash = password::hash(&form.password).await?;
     let mut tx = actor.tenant.begin().await?;
-    tx.set_password(&account, &password_hash).await?;
+    tx.set_password(&account.id, &password_hash).await?;
     let cookie = sign_in(app, &mut tx, Opens::Account(&account.id)).await?;
     actor.commit(tx, "password.changed", &format!("{} changed their password", account.email)).await?;
     Ok(cookie)

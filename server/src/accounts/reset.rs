@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::throttle::Attempt;
 use super::{links, password, sign_in};
+use crate::access::Member;
 use crate::access::cookie::SetCookie;
 use crate::app::App;
 use crate::error::Result;
@@ -18,6 +19,7 @@ use crate::http::ClientAddress;
 use crate::input;
 use crate::mail::{self, Mail};
 use crate::page::Html;
+use crate::store::Tenant;
 use crate::store::accounts::Opens;
 use crate::token::TokenHash;
 
@@ -50,9 +52,9 @@ pub async fn send(State(app): State<App>, from: ClientAddress, Form(form): Form<
 async fn mail_link(app: &App, email: &str, from: IpAddr) -> Result<()> {
     let email = input::email(email)?;
     Attempt::mail(app, &email, from).await?;
-    let Some((org,)) = app.store.home_of(&email).await?.filter(|_| app.smtp.is_some()) else { return Ok(()) };
+    let Some((org, member)) = app.store.home_of(&email).await?.filter(|_| app.smtp.is_some()) else { return Ok(()) };
     let mut tx = app.store.tenant(&org).begin().await?;
-    let url = links::reset(app, &mut tx, &email).await?;
+    let url = links::reset(app, &mut tx, &member, links::To::Mailbox).await?;
     let text = "Someone asked to reset your Byleave password. The link works once, for an hour. \
                 If that was not you, ignore this mail: nothing has changed.";
     let mail = Mail::with_button(&email, "Reset your Byleave password", text, "Choose a new password", &url);
@@ -60,19 +62,37 @@ async fn mail_link(app: &App, email: &str, from: IpAddr) -> Result<()> {
     tx.commit().await
 }
 
+/// What a reset link is for.
+struct Target {
+    hash: TokenHash,
+    tenant: Tenant,
+    org_name: String,
+    email: String,
+    account: String,
+    mailed: bool,
+}
+
+impl Target {
+    async fn find(app: &App, token: &str) -> Result<Target> {
+        let hash = TokenHash::of(token);
+        let link = app.store.link(&hash, links::RESET).await?.ok_or_else(links::gone)?;
+        let (org, member) = link.org.zip(link.member).ok_or_else(links::gone)?;
+        let tenant = app.store.tenant(&org);
+        let (Member { email, account, .. }, org_name) =
+            (tenant.member(&member).await?, tenant.organization().await?.name);
+        Ok(Target { hash, tenant, org_name, email, account: account.ok_or_else(links::gone)?, mailed: link.mailed })
+    }
+}
+
 #[derive(Template)]
 #[template(path = "accounts/reset.html")]
 struct Reset {
-    email: String,
+    target: Target,
     problem: Option<String>,
 }
 
-async fn address(app: &App, link: &TokenHash) -> Result<String> {
-    app.store.link(link, links::RESET).await?.and_then(|link| link.email).ok_or_else(links::gone)
-}
-
 pub async fn show(State(app): State<App>, Path(token): Path<String>) -> Result<impl IntoResponse> {
-    Ok(Html(Reset { email: address(&app, &TokenHash::of(&token)).await?, problem: None }))
+    Ok(Html(Reset { target: Target::find(&app, &token).await?, problem: None }))
 }
 
 #[derive(Deserialize)]
@@ -85,31 +105,27 @@ pub async fn submit(
     Path(token): Path<String>,
     Form(form): Form<NewPassword>,
 ) -> Result<Response> {
-    let link = TokenHash::of(&token);
-    let email = address(&app, &link).await?;
-    match reset(&app, &link, &email, &form.password).await {
+    let target = Target::find(&app, &token).await?;
+    match reset(&app, &target, &form.password).await {
         Ok(cookie) => Ok((cookie, Redirect::to("/")).into_response()),
-        Err(error) => error.in_form(|problem| Reset { email, problem }),
+        Err(error) => error.in_form(|problem| Reset { target, problem }),
     }
 }
 
-/// The link proves the address, so one new account takes the place of all that claimed it, and their logins end.
-async fn reset(app: &App, link: &TokenHash, email: &str, password: &str) -> Result<SetCookie> {
+/// Other accounts under the address are left alone: a stranger may have made them, to draw this person in.
+async fn reset(app: &App, target: &Target, password: &str) -> Result<SetCookie> {
+    let Target { hash, tenant, email, account, mailed, .. } = target;
     let password_hash = password::hash(password).await?;
-    let mut tx = app.store.begin().await?;
-    if !tx.spend_link(link).await? {
+    let mut tx = tenant.begin().await?;
+    if !tx.spend_link(hash).await? {
         return Err(links::gone());
     }
-    let account = tx.add_account(email, &password_hash).await?;
-    let mut organizations = tx.gather_memberships(&account, email).await?;
-    tx.prove_account(&account, email).await?;
-    // Like the event writer, this locks the logs of several organizations in the order of their ids.
-    organizations.sort();
-    for (org,) in organizations {
-        tx.enter(&org);
-        record_change(&mut tx, email, "password.reset", &format!("{email} reset their password")).await?;
+    tx.set_password(account, &password_hash).await?;
+    if *mailed {
+        tx.prove_account(account, email).await?;
     }
-    let cookie = sign_in(app, &mut tx, Opens::Account(&account)).await?;
+    record_change(&mut tx, email, "password.reset", &format!("{email} reset their password")).await?;
+    let cookie = sign_in(app, &mut tx, Opens::Account(account)).await?;
     tx.commit().await?;
     Ok(cookie)
 }

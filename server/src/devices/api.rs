@@ -9,7 +9,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::{DeviceStatus, enrolment, pairing};
-use crate::access::{Can, can};
+use crate::access::{Can, Permission, can};
 use crate::app::App;
 use crate::error::Result;
 use crate::freeze::Freeze;
@@ -37,7 +37,7 @@ async fn list(actor: Can<can::Read>, Query(cursor): Query<Cursor>) -> Result<Jso
 #[derive(Deserialize, ToSchema)]
 struct NewDevice {
     name: String,
-    /// A CI device expires after 12 hours.
+    /// A CI device expires after 12 hours, and takes the scope `manage`.
     #[serde(default)]
     ci: bool,
 }
@@ -56,6 +56,9 @@ async fn create(
     actor: Can<can::Enrol>,
     Json(new): Json<NewDevice>,
 ) -> Result<Json<EnrolledDevice>> {
+    if new.ci {
+        actor.require(Permission::Manage)?;
+    }
     let device = Introduction { name: new.name, platform: String::new() };
     let enrolled = super::enrol(&app, actor.tenant.begin().await?, &actor.member, &device, new.ci).await?;
     Ok(Json(EnrolledDevice { id: enrolled.device, token: enrolled.token }))

@@ -6,7 +6,7 @@ use axum::http::request::Parts;
 use byleave_engine::visible;
 use byleave_engine::wire::{CheckedIn, DeviceState, Enrolment, Introduction};
 
-use crate::access::{Actor, Device, Member};
+use crate::access::{Actor, Device, Member, Permission};
 use crate::app::App;
 use crate::clock::{HOUR, now_ms};
 use crate::error::{Error, Result};
@@ -51,6 +51,9 @@ impl FromRequestParts<App> for Enroller {
 
     async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Enroller> {
         let (actor, kind) = Actor::by_token(app, request, &[TokenKind::Enrolment, TokenKind::Ci]).await?;
+        if kind == TokenKind::Ci && !actor.member.role.can(Permission::Manage) {
+            return Err(Error::forbidden("This CI token's member is no longer an admin."));
+        }
         Ok(Enroller(actor, kind))
     }
 }

@@ -75,6 +75,7 @@ pub fn router(app: &App) -> anyhow::Result<Router> {
     let (api, document) = OpenApiRouter::new().nest("/api/v1", api()).split_for_parts();
     let document = Bytes::from(openapi::complete(document).to_json()?);
     Ok(pages()
+        .layer(axum::middleware::from_fn(crate::access::keep_forms_in_their_org))
         .layer(axum::middleware::from_fn(crate::page::clear_flash))
         // The API takes no cookies, so only pages can be forged from another site.
         .layer(CsrfLayer::new().add_trusted_origin(&app.public_url)?)

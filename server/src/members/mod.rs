@@ -83,8 +83,8 @@ async fn give_up_role(actor: &Actor, tx: &mut Tx, member: &Member) -> Result<()>
     if member.role == Role::Owner && !tx.has_owner_besides(&member.id).await? {
         return Err(Error::conflict("An organization needs an owner. Make someone else an owner first."));
     }
-    // With an invitation link that they copied, they could come back as someone else.
-    tx.remove_links_shown_to(&member.id).await
+    // With a copied invitation link they could come back as someone else, or whoever invited them could take the new role.
+    tx.remove_shown_links(&member.id).await
 }
 
 pub fn team_name(text: &str) -> Result<String> {

@@ -95,7 +95,7 @@ async fn recover(app: &App, org: &str, owner: &str) -> anyhow::Result<()> {
     tx.stop_requiring_sso().await?;
     tx.remove_links(&owner.id).await?;
     let link = match owner.account {
-        Some(_) => links::reset(app, &mut tx, &email).await?,
+        Some(_) => links::reset(app, &mut tx, &owner.id, links::To::Operator).await?,
         None => links::join(app, &mut tx, &owner, links::To::Operator).await?,
     };
     record_change(&mut tx, OPERATOR, "owner.recovered", &format!("Made {email} an owner who signs in by password"))
@@ -107,9 +107,9 @@ async fn recover(app: &App, org: &str, owner: &str) -> anyhow::Result<()> {
 
 pub async fn reset_password(app: &App, email: &str) -> anyhow::Result<()> {
     let email = input::email(email)?;
-    let (org,) = app.store.home_of(&email).await?.with_context(|| format!("`{email}` has no password here"))?;
+    let (org, member) = app.store.home_of(&email).await?.with_context(|| format!("`{email}` has no password here"))?;
     let mut tx = app.store.tenant(&org).begin().await?;
-    let link = links::reset(app, &mut tx, &email).await?;
+    let link = links::reset(app, &mut tx, &member, links::To::Operator).await?;
     record_change(&mut tx, OPERATOR, "password.link", &format!("Made a link that resets the password of {email}"))
         .await?;
     tx.commit().await?;

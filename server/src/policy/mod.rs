@@ -34,7 +34,7 @@ pub use explanation::Explanation;
 pub use pages::pages;
 
 /// Room for the largest policy with every byte escaped by a form.
-const MAX_BODY_BYTES: usize = 4 * MAX_POLICY_BYTES;
+pub const MAX_BODY_BYTES: usize = 4 * MAX_POLICY_BYTES;
 const MAX_NOTE_CHARS: usize = 300;
 
 pub struct Current {

@@ -31,10 +31,10 @@ impl Store {
         query!(sql, email).all(self).await
     }
 
-    /// An organization in which this address has a password.
-    pub async fn home_of(&self, email: &str) -> Result<Option<(String,)>> {
-        let sql = "SELECT m.org FROM accounts a JOIN members m ON m.account = a.id WHERE a.email = $1
-                   ORDER BY a.proved DESC, m.id LIMIT 1";
+    /// The organization and member that the proved account of this address, or else its oldest, began with.
+    pub async fn home_of(&self, email: &str) -> Result<Option<(String, String)>> {
+        let sql = "SELECT m.org, m.id FROM accounts a JOIN members m ON m.account = a.id WHERE a.email = $1
+                   ORDER BY a.proved DESC, a.id, m.joined_at LIMIT 1";
         query!(sql, email).optional(self).await
     }
 
@@ -106,19 +106,13 @@ impl Tx {
         query!(sql, id, email).run(self.unscoped()).await.map(drop)
     }
 
-    /// Moves every membership that has a password under this address to one account.
-    pub async fn gather_memberships(&mut self, account: &str, email: &str) -> Result<Vec<(String,)>> {
-        let sql = "UPDATE members SET account = $1 WHERE account IN (SELECT id FROM accounts WHERE email = $2)
-                   RETURNING org";
-        query!(sql, account, email).all(self.unscoped()).await
-    }
-
     /// Also ends the account's logins and reset links.
-    pub async fn set_password(&mut self, account: &Account, password_hash: &str) -> Result<()> {
-        query!("DELETE FROM logins WHERE account = $1", account.id).run(self.unscoped()).await?;
-        query!("DELETE FROM links WHERE email = $1", account.email).run(self.unscoped()).await?;
+    pub async fn set_password(&mut self, account: &str, password_hash: &str) -> Result<()> {
+        query!("DELETE FROM logins WHERE account = $1", account).run(self.unscoped()).await?;
+        let sql = "DELETE FROM links WHERE (org, member) IN (SELECT org, id FROM members WHERE account = $1)";
+        query!(sql, account).run(self.unscoped()).await?;
         let sql = "UPDATE accounts SET password_hash = $2 WHERE id = $1";
-        query!(sql, account.id, password_hash).run(self.unscoped()).await.map(drop)
+        query!(sql, account, password_hash).run(self.unscoped()).await.map(drop)
     }
 
     /// It starts in the transaction's organization.

@@ -7,13 +7,12 @@ use crate::clock::now_ms;
 use crate::error::Result;
 use crate::token::TokenHash;
 
-/// A set-up link names a member, or nothing if it founds the first organization. A reset link names an address.
+/// A link names a member, or nothing if it founds the first organization.
 #[derive(Default, FromRow)]
 pub struct Link {
     pub purpose: String,
     pub org: Option<String>,
     pub member: Option<String>,
-    pub email: Option<String>,
     #[sqlx(try_from = "i64")]
     pub mailed: bool,
     pub shown_to: Option<String>,
@@ -29,24 +28,23 @@ impl Store {
 
 impl Tx {
     pub async fn add_link(&mut self, hash: &TokenHash, link: &Link) -> Result<()> {
-        let Link { purpose, org, member, email, mailed, shown_to, expires_at } = link;
-        let sql = "INSERT INTO links (hash, purpose, org, member, email, mailed, shown_to, expires_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-        query!(sql, hash, purpose, org, member, email, mailed, shown_to, expires_at)
-            .run(self.unscoped())
-            .await
-            .map(drop)
+        let Link { purpose, org, member, mailed, shown_to, expires_at } = link;
+        let sql = "INSERT INTO links (hash, purpose, org, member, mailed, shown_to, expires_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7)";
+        query!(sql, hash, purpose, org, member, mailed, shown_to, expires_at).run(self.unscoped()).await.map(drop)
     }
 
     /// Spends a link and all others to the same end. False if it was already spent.
     pub async fn spend_link(&mut self, hash: &TokenHash) -> Result<bool> {
-        let sql = "DELETE FROM links WHERE (purpose, COALESCE(member, email, '')) IN
-                   (SELECT purpose, COALESCE(member, email, '') FROM links WHERE hash = $1)";
+        let sql = "DELETE FROM links WHERE (purpose, COALESCE(member, '')) IN
+                   (SELECT purpose, COALESCE(member, '') FROM links WHERE hash = $1)";
         Ok(query!(sql, hash).run(self.unscoped()).await? > 0)
     }
 
-    pub async fn remove_links_shown_to(&mut self, member: &str) -> Result<()> {
-        query!("DELETE FROM links WHERE org = $1 AND shown_to = $2", member).run(self).await.map(drop)
+    /// Those that this member was shown, and those to this member that someone else was shown.
+    pub async fn remove_shown_links(&mut self, member: &str) -> Result<()> {
+        let sql = "DELETE FROM links WHERE org = $1 AND (shown_to = $2 OR (member = $2 AND shown_to IS NOT NULL))";
+        query!(sql, member).run(self).await.map(drop)
     }
 
     pub async fn remove_links(&mut self, member: &str) -> Result<()> {

@@ -48,6 +48,10 @@ async fn create(actor: &Actor, new: NewToken) -> Result<IssuedToken> {
     if !(1..=MAX_DAYS).contains(&days) {
         return Err(Error::invalid(format!("A token lasts from 1 to {MAX_DAYS} days.")));
     }
+    if new.kind == TokenKind::Ci {
+        // Rules may treat CI devices differently, so a developer cannot make one.
+        actor.require(Permission::Manage)?;
+    }
     new.scopes.iter().try_for_each(|scope| actor.require(*scope))?;
     let expires_at = (now_ms() + days * DAY).min(actor.token_expires_at.unwrap_or(i64::MAX));
     let mut tx = actor.tenant.begin().await?;

@@ -136,7 +136,23 @@ fn one_password_opens_several_organizations() {
 }
 
 #[test]
-fn a_mailed_link_proves_the_address_and_a_reset_ends_every_other_claim() {
+fn a_form_acts_in_the_organization_whose_page_showed_it() {
+    let server = Server::start();
+    let (acme, second) = (server.org("acme"), server.org("second"));
+    let owner = acme.owner();
+    accept(&server, &second.invite(&owner.email, "admin").1, PASSWORD);
+    let left_open = owner.browser.get("/settings/organization");
+    assert!(reaches(&owner.browser, &second.id));
+    owner.browser.press("/settings/organization", &left_open, "Freeze").expect(303);
+    assert_eq!(
+        [&acme, &second].map(|org| org.api.get("/api/v1/organization").json()["frozen"].is_string()),
+        [true, false]
+    );
+    second.owner().browser.press("/settings/organization", &left_open, "Freeze").expect(409);
+}
+
+#[test]
+fn a_mailed_link_proves_the_address_and_a_reset_joins_no_strangers_organization() {
     let server = Server::builder().with_mail().start();
     let (acme, rival, third, email) =
         (server.org("acme"), server.org("rival"), server.org("third"), "ana@acme.example");
@@ -156,8 +172,9 @@ fn a_mailed_link_proves_the_address_and_a_reset_ends_every_other_claim() {
     server.visitor().get(&link).expect(200);
     server.visitor().get(&link.replace("/reset/", "/setup/")).expect(410);
     let renewed = accept(&server, &link, "the newest password");
-    assert!(reaches(&renewed, &acme.id) && !is_signed_in(&ana) && !is_signed_in(&squatter));
-    sign_in(&ana, email, OTHER_PASSWORD).1.expect(400);
+    assert_says(renewed.get("/settings/account"), 200, "Leave acme");
+    assert!(!reaches(&renewed, &rival.id) && !reaches(&squatter, &acme.id) && !is_signed_in(&ana));
+    sign_in(&ana, email, PASSWORD).1.expect(400);
     server.visitor().form(&link, &[("password", OTHER_PASSWORD)]).expect(410);
     assert_eq!([(); 3].map(|()| ask(email).status), [200, 200, 429]);
 }

@@ -34,7 +34,13 @@ fn only_owners_make_owners_and_the_last_one_stays() {
     let (owner, admin) = (org.owner(), org.join("admin", "admin"));
     let path = |person: &Person| format!("/api/v1/members/{}", person.id);
     let set = |by: &Person, whom, role| by.api.json("PATCH", &path(whom), &json!({"role": role})).status;
-    org.invite("heir@acme.example", "owner");
+    let copied =
+        admin.api.post("/api/v1/invitations", &json!({"people": "heir@acme.example", "role": "developer"})).items();
+    owner
+        .api
+        .json("PATCH", &format!("/api/v1/members/{}", text(&copied[0]["id"])), &json!({"role": "owner"}))
+        .expect(200);
+    server.visitor().get(&text(&copied[0]["link"])).expect(410);
     for (people, role) in [("new@acme.example", "owner"), ("heir@acme.example", "developer")] {
         admin.api.post("/api/v1/invitations", &json!({"people": people, "role": role})).expect(403);
     }

@@ -39,3 +39,22 @@ fn a_token_is_bounded_by_its_scopes_its_maker_and_its_members_role() {
     server.sql("UPDATE tokens SET expires_at = 1;");
     assert_says(org.api.get("/api/v1/me"), 401, "expired");
 }
+
+#[test]
+fn only_admins_make_ci_devices() {
+    let server = Server::start();
+    let org = server.org("acme");
+    let admin = org.join("admin", "admin");
+    let ci = json!({"name": "job", "kind": "ci", "ci": true, "platform": ""});
+    let earlier = server.visitor().with_token(&text(&admin.api.post("/api/v1/tokens", &ci).json()["token"]));
+    let attempts = || {
+        [
+            admin.api.post("/api/v1/tokens", &ci),
+            admin.api.post("/api/v1/devices", &ci),
+            earlier.post("/api/v1/device", &ci),
+        ]
+    };
+    assert_eq!(attempts().map(|response| response.status), [200; 3]);
+    org.api.json("PATCH", &format!("/api/v1/members/{}", admin.id), &json!({"role": "developer"})).expect(200);
+    assert_eq!(attempts().map(|response| response.status), [403; 3]);
+}
