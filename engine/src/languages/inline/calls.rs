@@ -179,7 +179,10 @@ impl Evaluator<'_, '_> {
         let prints =
             matches!(call.root, "" | "console" | "pprint" | "STDOUT" | "$stdout") || call.name.contains(".std");
         if prints && listed("print puts p pp pprint say echo printf print_r var_dump log error dir write", function) {
-            arguments.0.iter().for_each(|term| self.cx.print(Value::unknown().tainted(term.value.taint)));
+            arguments
+                .0
+                .iter()
+                .for_each(|term| self.cx.print(Value::new(format!("{}\n", term.value.text)).tainted(term.value.taint)));
             return Some(Term::unknown(Taint::NONE));
         }
         // `os.replace` moves a file, and `os.path.basename(x).replace` changes text.

@@ -139,7 +139,7 @@ fn sed(cx: &mut Context<'_>, command: &Command<'_>) {
     };
     let in_place = command.args.iter().any(is_in_place);
     let words: Vec<Value> =
-        command.args.iter().filter(|word| !word.text.is_empty() && (!is_in_place(word))).cloned().collect();
+        command.args.iter().filter(|word| !(in_place && word.text.is_empty() || is_in_place(word))).cloned().collect();
     let flags = Args::parse(&words, "-e -f -l --expression --file");
     let (script, files) = script_and_files(&flags, "-e --expression", "-f --file");
     if in_place {

@@ -150,7 +150,7 @@ impl Context<'_> {
     }
 
     /// The call's own text is always judged whole.
-    fn is_deciding(&self) -> bool {
+    pub(super) fn is_deciding(&self) -> bool {
         self.script.is_some() && !self.pending.doubts.untimely
     }
 

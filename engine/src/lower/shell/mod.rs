@@ -33,6 +33,8 @@ pub(super) struct Pending {
     pub running: Vec<String>,
     numbers_given: usize,
     doubts: branches::Doubts,
+    /// Where the current command's words end, if they are the same on every run.
+    sure_words: Option<*const Value>,
 }
 
 impl Context<'_> {
@@ -60,7 +62,9 @@ impl Context<'_> {
                 cx.set_items("0", vec![name.clone()]);
                 cx.set_items("BASH_SOURCE", vec![name.clone()]);
                 cx.set_items("@", rest.to_vec());
-                cx.settle("@", rest.iter().all(|word| word.span.is_some() && !word.glob).then(String::new));
+                let are_sure = cx.pending.sure_words == Some(rest.as_ptr_range().end);
+                let is_sure = |word: &Value| (are_sure || word.span.is_some()) && !word.glob && word.is_known();
+                cx.settle("@", rest.iter().all(is_sure).then(String::new));
             }
             cx.eval(text, stdin);
         });
@@ -194,6 +198,8 @@ impl Context<'_> {
         };
         let hidden: Vec<_> = assignments.iter().map(|word| self.assign(word, stdin)).collect();
         hidden.iter().for_each(|(name, _)| self.export(name));
+        let is_sure = self.is_deciding() && self.are_sure(words);
+        let outer_words = mem::replace(&mut self.pending.sure_words, is_sure.then(|| argv.as_ptr_range().end));
         self.part(None, &argv, |cx| {
             cx.redirected(redirects, stdin, |cx, stdin| {
                 if let Some(function) = cx.shell.function(&program.text).cloned() {
@@ -211,6 +217,7 @@ impl Context<'_> {
                 }
             });
         });
+        self.pending.sure_words = outer_words;
         self.shell.has_exited |= words[0].bare() == Some("exit") && self.script.is_some() && self.is_sure_to_run();
         for (name, old) in hidden.into_iter().rev() {
             self.put(&name, old);
