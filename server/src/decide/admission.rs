@@ -12,9 +12,9 @@ use axum::http::request::Parts;
 use byleave_engine::wire::MAX_CALL_BYTES;
 use futures_util::StreamExt;
 use serde::Deserialize;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
-use super::lane::{Lane, MAX_BODY_BYTES, Permits};
+use super::lane::{Lane, MAX_BODY_BYTES, Permits, SMALL_BYTES};
 use crate::access::Device;
 use crate::app::App;
 use crate::clock::now_ms;
@@ -23,6 +23,10 @@ use crate::store::Dialect;
 
 /// Replicas tell each other of a device's requests in this many steps up to its limit.
 const SHARING_STEPS: u32 = 10;
+/// A body that holds memory must keep arriving, or it would keep its organization's other large calls waiting until
+/// their shims took that for an outage.
+const LONGEST_STALL: Duration = Duration::from_secs(1);
+const SLOWEST_BODY: Duration = Duration::from_secs(15);
 const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 /// The current second, and each device's requests in it.
@@ -75,11 +79,24 @@ async fn admit(app: &App, head: &mut Parts, body: &mut Body) -> Result<Admitted>
     if size > MAX_BODY_BYTES {
         return Err(too_large());
     }
-    let memory = lane.reserve(size).await?;
-    let mut bytes = Vec::with_capacity(declared.unwrap_or(0));
-    while let Some(frame) = std::future::poll_fn(|context| std::pin::Pin::new(&mut *body).poll_frame(context)).await {
+    let (mut bytes, mut memory, mut reserved_at) = (Vec::new(), Permits::new(), None::<Instant>);
+    loop {
+        let frame = std::future::poll_fn(|context| std::pin::Pin::new(&mut *body).poll_frame(context));
+        let frame = match reserved_at {
+            Some(at) => {
+                let due = at + LONGEST_STALL + SLOWEST_BODY.mul_f64(bytes.len() as f64 / size as f64);
+                timeout_at(due, frame).await.map_err(|_| Error::invalid("The request arrived too slowly."))?
+            }
+            None => frame.await,
+        };
+        let Some(frame) = frame else { break };
         let frame = frame.map_err(|cause| Error::invalid(format!("The request did not arrive whole: {cause}.")))?;
-        bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+        let data = frame.into_data().unwrap_or_default();
+        if reserved_at.is_none() && bytes.len() + data.len() > SMALL_BYTES {
+            (memory, reserved_at) = (lane.reserve(size).await?, Some(Instant::now()));
+            bytes.reserve(declared.unwrap_or(0));
+        }
+        bytes.extend_from_slice(&data);
         if bytes.len() > MAX_BODY_BYTES {
             return Err(too_large());
         }

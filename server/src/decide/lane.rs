@@ -17,7 +17,7 @@ use crate::events::{self, NewEvent};
 /// A call of the largest size, and the facts that go with it.
 pub const MAX_BODY_BYTES: usize = MAX_CALL_BYTES + 4 * 1024 * 1024;
 /// Up to this size a call is judged where it arrives, which spares it two changes of thread.
-const SMALL_BYTES: usize = 16 * 1024;
+pub const SMALL_BYTES: usize = 16 * 1024;
 /// Half a batch of the writer, so that another organization's call is never more than one commit behind.
 const QUEUED_EVENTS: usize = 256;
 /// A slow policy makes even a small call costly. Processor time beyond this much a call is a debt, of which a second
@@ -79,7 +79,7 @@ pub type Permits = Vec<OwnedSemaphorePermit>;
 impl Lane {
     /// Waits until there is room to read a body of this size.
     pub async fn reserve(&self, bytes: usize) -> Result<Permits> {
-        if bytes <= SMALL_BYTES { Ok(Vec::new()) } else { acquire(&self.memory, bytes as u32).await }
+        acquire(&self.memory, bytes as u32).await
     }
 
     /// Runs work on `bytes` of input: here if it is likely to be quick, else on a thread of its own.

@@ -39,6 +39,8 @@ pub struct Server {
 
 impl Server {
     pub async fn bind(settings: Settings) -> anyhow::Result<Server> {
+        // Each waiting call holds a connection, and the usual limit is 1,024 files.
+        rlimit::increase_nofile_limit(u64::MAX).context("cannot raise the limit on open files")?;
         let files = settings.tls_cert.as_deref().zip(settings.tls_key.as_deref());
         let tls = files.map(|(cert, key)| acceptor(cert, key)).transpose()?;
         let listener =

@@ -106,3 +106,13 @@ fn a_tenant_that_floods_with_slow_calls_costs_another_no_answer() {
     assert_eq!(acme.get("/events?kind=call").items().len(), 30);
     assert_intact(&server);
 }
+
+#[test]
+fn a_large_request_that_stalls_gives_its_memory_back() {
+    let server = Server::start();
+    let token = server.org("acme").device_token("slow");
+    let stalled = connect(&server, &(head(HOOK, &token, 36 << 20) + &" ".repeat(20_000)));
+    assert!(trickle(stalled).contains("too slowly"));
+    let large = shell_event(&format!("echo {}", "x".repeat(20_000)));
+    assert_eq!(server.visitor().with_token(&token).post(HOOK, &large).json()["decision"], "allow");
+}
