@@ -26,13 +26,17 @@ impl Disk {
             [(Agent::Codex, "CODEX_HOME"), (Agent::Claude, "CLAUDE_CONFIG_DIR"), (Agent::Copilot, "COPILOT_HOME")]
                 .into_iter()
                 .filter_map(|(agent, variable)| Some((agent, PathBuf::from(std::env::var_os(variable)?))));
+        // Where a server on this machine keeps its data, unless it was told another place in a flag.
+        let defaults = [root, here.as_deref()].into_iter().flatten().map(|folder| folder.join("data"));
+        let named = std::env::var_os("BYLEAVE_DATA_DIR").map(PathBuf::from);
+        let server_data = defaults.chain(named).filter(|folder| folder.join("byleave.db").exists());
         let machine = Machine {
             home: Some(spelled(&home.user)),
             project: root.or(here.as_deref().filter(below_home)).map(spelled),
             branch: git.as_deref().and_then(branch),
             repository: git.as_deref().and_then(origin),
             windows: cfg!(windows),
-            own_folders: home.managed.iter().map(|folder| spelled(folder)).collect(),
+            own_folders: server_data.chain(home.managed.clone()).map(|folder| spelled(&folder)).collect(),
             agent_folders: moved.map(|(agent, folder)| (agent, spelled(&folder))).collect(),
         };
         Disk { machine, text_left: Cell::new(TEXT_BUDGET) }

@@ -100,6 +100,15 @@ fn the_project_comes_from_the_hooks_own_folder_and_is_never_a_home() {
 }
 
 #[test]
+fn a_local_servers_data_folder_is_guarded_and_another_of_that_name_is_not() {
+    let (_server, _org, machine) = enrolled(NO_WAIT);
+    machine.ask("rm -rf data").assert_allowed();
+    machine.write("data/byleave.db", "");
+    machine.ask("rm -rf data").assert_refused("Byleave");
+    machine.ask("cat data/*").assert_refused("Byleave");
+}
+
+#[test]
 fn scripts_and_links_are_read_from_disk() {
     let (_server, _org, machine) = enrolled(NO_WAIT);
     machine.write("package.json", r#"{"scripts": {"reset": "dropdb shop", "build": "tsc"}}"#);
