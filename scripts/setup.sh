@@ -26,7 +26,7 @@ if ! cmp -s tests/package-lock.json tests/node_modules/.installed; then
   # One agent's install script runs the agent, so scripts get a scratch home, an empty environment and no network.
   npm --prefix tests ci --ignore-scripts --no-audit --no-fund
   home=$(mktemp -d)
-  scripts/loopback-only.sh env -i PATH="$PATH" HOME="$home" npm --prefix tests rebuild
+  scripts/loopback-only.sh env -i PATH="$PATH" HOME="$home" npm --prefix tests rebuild @anthropic-ai/claude-code opencode-ai
   rm -rf "$home"
   cp tests/package-lock.json tests/node_modules/.installed
 fi
