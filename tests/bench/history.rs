@@ -56,16 +56,19 @@ fn pages(org: &Org) {
 }
 
 fn whole_log(server: &Server, org: &Org) {
-    let replay = || {
-        org.api.post("/api/v1/policy/replay", &json!({"draft": "default = \"hold\""})).success();
+    let replay = |draft: &str| {
+        org.api.post("/api/v1/policy/replay", &json!({"draft": draft})).success();
         while org.api.get("/api/v1/policy/replay").json()["state"] == "running" {
             std::thread::sleep(Duration::from_millis(200));
         }
     };
-    println!("  replay: {:.1} s", timed(replay).0 / 1000.0);
+    let one_rule = "[[rule]]\nid = 'tests'\ndecision = 'hold'\nreason = 'No.'\nprefix = ['npm', 'test']";
+    for (name, draft) in [("one new rule", one_rule), ("a draft that changes every call", "default = 'hold'")] {
+        println!("  replay of {name}: {:.1} s", timed(|| replay(draft)).0 / 1000.0);
+    }
     for format in ["csv", "jsonl"] {
         let (ms, export) = timed(|| org.api.get(&format!("/api/v1/events/export?format={format}")).expect(200));
-        println!("  export of {} lines as {format}: {:.1} s", export.text.lines().count(), ms / 1000.0);
+        println!("  export as {format}, {} MB: {:.1} s", export.text.len() >> 20, ms / 1000.0);
     }
     println!("  the server's peak during those: {:.0} MB", peak_megabytes(server.process.as_ref().unwrap()));
     let mut verify = Process::start(server.command().args(["audit", "verify"]).stdout(Stdio::null()));

@@ -2,20 +2,24 @@
 //!
 //! Arguments choose sections; with none, all run. `BENCH_CASES` names another JSON Lines file of commands.
 
+mod engine;
 mod history;
 mod hook;
 mod inputs;
 mod load;
 mod measure;
+mod neighbours;
 mod throughput;
 mod waiting;
 
-const SECTIONS: [(&str, fn()); 6] = [
+const SECTIONS: [(&str, fn()); 8] = [
+    ("engine", engine::run),
     ("hook", hook::on_loopback),
     ("tls", hook::over_tls),
     ("start", hook::start_and_install),
     ("throughput", throughput::run),
     ("waiting", waiting::run),
+    ("neighbours", neighbours::run),
     ("history", history::run),
 ];
 
