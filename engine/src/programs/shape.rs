@@ -40,6 +40,7 @@ pub fn destroys(words: &Words, program: Program) -> bool {
         }
         let last_piece = word.rsplit(':').next().unwrap_or(word);
         let harmless = listed(HARMLESS, last_piece)
+            || (known && pieces(word).next().is_some_and(|first| listed("list describe", first)))
             || (nouns > 0 && listed("deploy call invoke select", word))
             || (nouns == 0 && listed(OWN_STATE, word));
         let harmless_here = || listed(HARMLESS_ELSEWHERE, word) || listed(OWN_STATE_ELSEWHERE, word) || !is_name(word);
