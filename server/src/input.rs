@@ -1,4 +1,8 @@
-//! Names and addresses, as people type them.
+//! Names, addresses and files, as people type and upload them.
+
+use axum::body::{Body, Bytes};
+use axum::http::HeaderMap;
+use axum::http::header::CONTENT_TYPE;
 
 use crate::error::{Error, Result};
 
@@ -16,6 +20,18 @@ pub fn optional_name(what: &str, text: &str) -> Result<String> {
 
 pub fn reason(text: &str) -> Result<String> {
     line("The reason", text, MAX_REASON_CHARS)
+}
+
+/// One field of a `multipart/form-data` body.
+pub async fn form_part(headers: &HeaderMap, body: Bytes, name: &str) -> Option<Bytes> {
+    let boundary = multer::parse_boundary(headers.get(CONTENT_TYPE)?.to_str().ok()?).ok()?;
+    let mut form = multer::Multipart::new(Body::from(body).into_data_stream(), boundary);
+    loop {
+        let field = form.next_field().await.ok()??;
+        if field.name() == Some(name) {
+            return field.bytes().await.ok();
+        }
+    }
 }
 
 fn line(what: &str, text: &str, limit: usize) -> Result<String> {

@@ -13,6 +13,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use crate::error::Error;
+use crate::input;
 
 const FIELD: &str = "shown_org";
 /// The largest form is a policy's text. Each route still applies its own limit.
@@ -35,7 +36,8 @@ impl ShownOrg {
 pub async fn keep_forms_in_their_org(request: Request, next: Next) -> Result<Response, Error> {
     let (mut parts, mut body) = request.into_parts();
     let shown = ShownOrg::default();
-    if has_type(&parts.headers, "application/x-www-form-urlencoded") {
+    let is_upload = has_type(&parts.headers, "multipart/form-data");
+    if is_upload || has_type(&parts.headers, "application/x-www-form-urlencoded") {
         let mut whole = Request::new(body);
         DefaultBodyLimit::max(MAX_FORM_BYTES).apply(&mut whole);
         let form = Bytes::from_request(whole, &()).await;
@@ -43,12 +45,12 @@ pub async fn keep_forms_in_their_org(request: Request, next: Next) -> Result<Res
             Ok(form) => form,
             Err(rejection) => return Ok(rejection.into_response()),
         };
-        let (ours, others): (Vec<_>, Vec<_>) =
-            form.split(|byte| *byte == b'&').partition(|pair| pair.starts_with(format!("{FIELD}=").as_bytes()));
-        if let Some(pair) = ours.first() {
-            shown.set(&String::from_utf8_lossy(&pair[FIELD.len() + 1..]));
-        }
-        body = others.join(&b'&').into();
+        let (org, rest) = match is_upload {
+            true => (input::form_part(&parts.headers, form.clone(), FIELD).await, form),
+            false => take_field(&form),
+        };
+        org.inspect(|org| shown.set(&String::from_utf8_lossy(org)));
+        body = rest.into();
     }
     parts.extensions.insert(shown.clone());
 
@@ -58,6 +60,13 @@ pub async fn keep_forms_in_their_org(request: Request, next: Next) -> Result<Res
     let html = axum::body::to_bytes(body, usize::MAX).await.map_err(Error::internal)?;
     parts.headers.remove(CONTENT_LENGTH);
     Ok(Response::from_parts(parts, Body::from(with_field(&String::from_utf8_lossy(&html), &org))))
+}
+
+/// Our field's value, and the form without it, since handlers refuse fields that they do not know.
+fn take_field(form: &Bytes) -> (Option<Bytes>, Bytes) {
+    let (ours, others): (Vec<_>, Vec<_>) =
+        form.split(|byte| *byte == b'&').partition(|pair| pair.starts_with(format!("{FIELD}=").as_bytes()));
+    (ours.first().map(|pair| form.slice_ref(&pair[FIELD.len() + 1..])), others.join(&b'&').into())
 }
 
 fn has_type(headers: &HeaderMap, kind: &str) -> bool {

@@ -148,6 +148,13 @@ fn a_form_acts_in_the_organization_whose_page_showed_it() {
         [&acme, &second].map(|org| org.api.get("/api/v1/organization").json()["frozen"].is_string()),
         [true, false]
     );
+
+    let part = |name, text| format!("--b\r\ncontent-disposition: form-data; name=\"{name}\"\r\n\r\n{text}\r\n");
+    let upload = part("shown_org", &*acme.id) + &part("rules", "prefix_rule(pattern = ['helm'])") + "--b--\r\n";
+    owner.browser.send("POST", "/policy/import", "multipart/form-data; boundary=b", upload.as_bytes()).expect(303);
+    let is_drafted =
+        |org: &str| reaches(&owner.browser, org) && owner.browser.get("/policy/text").text.contains("codex-helm");
+    assert!(is_drafted(&acme.id) && !is_drafted(&second.id));
     second.owner().browser.press("/settings/organization", &left_open, "Freeze").expect(409);
 }
 

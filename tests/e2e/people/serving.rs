@@ -28,7 +28,7 @@ fn every_failure_is_a_problem_in_the_api_and_a_page_elsewhere() {
     assert_eq!(api.post("/api/v1/teams", &json!({"name": "a\0b"})).status, 200);
     let page = server.visitor().get("/nothing");
     assert!(page.header("content-security-policy").unwrap().starts_with("default-src 'none'"));
-    assert_says(page, 404, "<h1>Nothing here");
+    assert_says(page, 404, "<h1>Page not found");
 }
 
 #[test]

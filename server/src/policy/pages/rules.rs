@@ -4,22 +4,21 @@ use std::collections::HashMap;
 
 use askama::Template;
 use axum::Form;
-use axum::body::{Body, Bytes};
+use axum::body::Bytes;
 use axum::extract::Query;
 use axum::http::HeaderMap;
-use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
 use byleave_engine::policy::Policy;
 use serde::Deserialize;
 
 use crate::access::Permission;
-use crate::activity;
 use crate::error::{Error, Result};
 use crate::page::{self, Html, Page};
 use crate::policy::edit::{Edit, RuleKeys, rule_keys};
 use crate::policy::rule_form::{self, Kind, SECTIONS, Section, Typed};
 use crate::policy::workspace::Workspace;
 use crate::policy::{catalog, suggestion};
+use crate::{activity, input};
 
 #[derive(Template)]
 #[template(path = "policy/rules.html")]
@@ -132,9 +131,6 @@ pub async fn import(page: Page, space: Workspace, headers: HeaderMap, body: Byte
 }
 
 async fn uploaded(headers: &HeaderMap, body: Bytes) -> Result<String> {
-    let no_file = || Error::invalid("Choose a file.");
-    let boundary = headers.get(CONTENT_TYPE).and_then(|kind| multer::parse_boundary(kind.to_str().ok()?).ok());
-    let mut form = multer::Multipart::new(Body::from(body).into_data_stream(), boundary.ok_or_else(no_file)?);
-    let file = form.next_field().await.ok().flatten().ok_or_else(no_file)?.bytes().await.map_err(|_| no_file())?;
+    let file = input::form_part(headers, body, "rules").await.ok_or_else(|| Error::invalid("Choose a file."))?;
     String::from_utf8(file.into()).map_err(|_| Error::invalid("The file is not UTF-8 text."))
 }
