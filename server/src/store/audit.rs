@@ -54,22 +54,9 @@ impl Tenant {
         query!(sql).one(self).await
     }
 
-    /// They come as one JSON value, since the driver's work on each row would be most of the time that verifying takes.
     pub async fn entries(&self, after: i64, until: i64, most: i64) -> Result<Vec<Entry>> {
-        let fields = "seq, at, kind, action, member, device, agent, run, decision, shadow, rule, approval, request, \
-                      text, detail, erased, hash";
-        let list = match self.store.dialect() {
-            Dialect::Sqlite => format!("json_group_array(json_array({fields}))"),
-            Dialect::Postgres => format!("COALESCE(json_agg(json_build_array({fields})), '[]')::text"),
-        };
         let page = "SELECT * FROM events WHERE org = $1 AND seq > $2 AND seq <= $3 ORDER BY seq LIMIT $4";
-        let query = Query::built(
-            format!("SELECT {list} FROM ({page}) AS page"),
-            [after, until, most].iter().map(Value::of).collect(),
-        );
-        let mut entries: Vec<Entry> = serde_json::from_str(&query.scalar::<String>(self).await?)?;
-        entries.sort_by_key(|entry| entry.seq);
-        Ok(entries)
+        self.read_entries(page, [after, until, most].iter().map(Value::of).collect()).await
     }
 
     pub async fn checkpoints(&self, after: i64, until: i64, most: i64) -> Result<Vec<(i64, Signed)>> {

@@ -102,6 +102,21 @@ impl Tenant {
         Ok(entry.map(Event::from))
     }
 
+    /// The rows that `page` selects, oldest first. They come as one JSON value, since the driver's work on each row
+    /// would be most of the time that a replay, an export or a verification takes.
+    pub(super) async fn read_entries(&self, page: &str, values: Vec<Value>) -> Result<Vec<Entry>> {
+        let fields = "seq, at, kind, action, member, device, agent, run, decision, shadow, rule, approval, request, \
+                      text, detail, erased, hash";
+        let list = match self.store.dialect() {
+            Dialect::Sqlite => format!("json_group_array(json_array({fields}))"),
+            Dialect::Postgres => format!("COALESCE(json_agg(json_build_array({fields})), '[]')::text"),
+        };
+        let query = Query::built(format!("SELECT {list} FROM ({page}) AS page"), values);
+        let mut entries: Vec<Entry> = serde_json::from_str(&query.scalar::<String>(self).await?)?;
+        entries.sort_by_key(|entry| entry.seq);
+        Ok(entries)
+    }
+
     /// The first `limit` events that pass the filter, from the newest unless it says otherwise.
     pub async fn events(&self, filter: &Filter, limit: usize) -> Result<Vec<Event>> {
         let sql = "SELECT COALESCE(m.seq, 0), h.seq FROM event_heads h LEFT JOIN event_marks m ON m.org = h.org
@@ -185,7 +200,10 @@ impl Listing<'_> {
             select.sql += " ESCAPE '!'";
         }
         select.order("seq", self.filter, wanted);
-        let entries = Query::built(select.sql, select.values).all::<Entry>(self.tenant).await?;
+        let mut entries = self.tenant.read_entries(&select.sql, select.values).await?;
+        if !self.filter.oldest_first {
+            entries.reverse();
+        }
         self.found.extend(entries.into_iter().map(Event::from));
         Ok(())
     }
