@@ -23,8 +23,17 @@ pub struct Change<'a> {
 impl Change<'_> {
     /// The lines marked `+` or `-`, without the mark.
     pub fn marked(&self, mark: char) -> String {
-        self.body.split_inclusive('\n').filter_map(|line| line.strip_prefix(mark)).collect()
+        let mut marked = String::with_capacity(self.body.len());
+        marked.extend(lines(self.body).filter_map(|line| line.strip_prefix(mark)));
+        marked
     }
+}
+
+/// Each with its line break. `split_inclusive` does the same, but is much of a large patch's time.
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([text.len()]);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end)..end]).filter(|line| !line.is_empty())
 }
 
 /// Every header counts wherever it stands, since agents are lenient about what surrounds one.
@@ -33,7 +42,7 @@ pub fn parse(text: &str) -> Vec<Change<'_>> {
         [("Add File:", Operation::Add), ("Update File:", Operation::Update), ("Delete File:", Operation::Delete)];
     let mut changes = Vec::<Change>::new();
     let (mut end, mut body_start) = (0, 0);
-    for line in text.split_inclusive('\n') {
+    for line in lines(text) {
         let start = end;
         end += line.len();
         let marker = line.trim_start().strip_prefix("*** ").unwrap_or_default();
@@ -56,7 +65,7 @@ pub fn parse(text: &str) -> Vec<Change<'_>> {
 pub fn parse_unified(text: &str) -> Vec<Change<'_>> {
     let mut changes = Vec::<Change>::new();
     let (mut end, mut body_start, mut previous) = (0, 0, "");
-    for line in text.split_inclusive('\n') {
+    for line in lines(text) {
         end += line.len();
         if let (Some(old), Some(new)) = (unified_path(previous, "--- "), unified_path(line, "+++ ")) {
             let (operation, path) = match (old, new) {

@@ -25,7 +25,7 @@ pub fn parts(call: &Call, facts: &dyn Facts) -> Vec<Part> {
         Action::Shell { command, dialect } => shell_call(cx, command, *dialect),
         Action::Patch { text } => {
             cx.span = Span { start: 0, end: text.len() };
-            cx.apply_patch(&Value { span: Some(cx.span), ..Value::new(text) });
+            cx.apply_patch(text, Some(cx.span));
         }
         Action::Write { path, content, replaces } => cx.part(None, &[], |cx| match replaces {
             Some(old) => cx.edit(&Value::new(path), content, old),

@@ -142,7 +142,7 @@ fn contents_of(command: &str, mut writes: Vec<Write>, parts: &[Part]) -> (Vec<Ra
         let text = &command[span.start..span.end];
         // A patch's new file is hashed as it will be written, and a changed one by its hunks.
         let is_added = command[done..span.start].lines().next_back().is_some_and(|it| it.contains("*** Add File:"));
-        let lines = text.split_inclusive('\n').map(|line| line.strip_prefix('+').filter(|_| is_added).unwrap_or(line));
+        let lines = patch::lines(text).map(|line| line.strip_prefix('+').filter(|_| is_added).unwrap_or(line));
         files.push(written(path, lines, is_secret));
         let is_move = text.starts_with("*** Move to:");
         done = span.start + text.find('\n').filter(|_| is_move).map_or(0, |end| end + 1);

@@ -101,7 +101,10 @@ fn other(cx: &mut Context<'_>, name: &str, args: &[Value], stdin: Option<&Value>
             Args::parse(args, "").operands.iter().skip(1).for_each(|path| cx.file(FileOp::Delete, path))
         }
         "ln" | "link" => link(cx, args),
-        "apply_patch" | "applypatch" => cx.apply_patch(args.first().unwrap_or(&input())),
+        "apply_patch" | "applypatch" => {
+            let patch = args.first().cloned().unwrap_or_else(input);
+            cx.apply_patch(&patch.text, patch.span);
+        }
         "patch" => {
             let flags = Args::parse(args, "-p -i -d -o -F -r --input --directory --strip");
             let diff = flags.value("-i --input").map_or_else(input, |file| cx.read(&file));

@@ -7,13 +7,13 @@ use crate::patch::{self, Change, Operation};
 
 impl Context<'_> {
     /// Each file is a part of its own.
-    pub(in crate::lower) fn apply_patch(&mut self, text: &Value) {
-        let changes = patch::parse(&text.text);
+    pub(in crate::lower) fn apply_patch(&mut self, text: &str, span: Option<Span>) {
+        let changes = patch::parse(text);
         if changes.is_empty() {
             return self.not_understood("the patch names no file");
         }
         // Offsets hold only while the text is exactly what stands in the call.
-        let start = text.span.filter(|span| span.end - span.start == text.text.len()).map(|span| span.start);
+        let start = span.filter(|span| span.end - span.start == text.len()).map(|span| span.start);
         for change in &changes {
             let span = start.map(|start| Span { start: start + change.span.start, end: start + change.span.end });
             if !self.spend(1) {
