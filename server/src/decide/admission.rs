@@ -59,7 +59,8 @@ impl FromRequest<App> for Admitted {
 
     async fn from_request(request: Request, app: &App) -> Result<Admitted> {
         let (mut head, mut body) = request.into_parts();
-        let admitted = admit(app, &mut head, &mut body).await;
+        // Boxed, so that a waiting call does not keep the room that this took.
+        let admitted = Box::pin(admit(app, &mut head, &mut body)).await;
         if admitted.is_err() {
             // A client that is cut off while it still sends sees no refusal, and a script would take that for leave.
             let mut rest = body.into_data_stream();

@@ -8,7 +8,7 @@ use axum::extract::{MatchedPath, Request, State};
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, STRICT_TRANSPORT_SECURITY, X_CONTENT_TYPE_OPTIONS,
 };
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::Response;
 use byleave_engine::wire::SERVER_HEADER;
@@ -26,7 +26,8 @@ static NEXT_REQUEST: LazyLock<AtomicU64> = LazyLock::new(|| u64::from_be_bytes(r
 pub async fn wrap(State(app): State<App>, request: Request, next: Next) -> Response {
     let started = Instant::now();
     let id = format!("{:016x}", NEXT_REQUEST.fetch_add(1, Ordering::Relaxed));
-    let (method, uri) = (request.method().clone(), request.uri().clone());
+    // A clone of the address would keep the connection's whole read buffer for as long as a call waits.
+    let (method, uri) = (request.method().clone(), request.uri().to_string().parse::<Uri>().unwrap_or_default());
     // Only the route's pattern is logged: a path or a query may hold a token.
     let route = request.extensions().get::<MatchedPath>().cloned();
     let route = route.as_ref().map_or("(none)", MatchedPath::as_str);
