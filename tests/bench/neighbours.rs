@@ -23,7 +23,7 @@ pub fn run() {
         let (p99, memory) = (percentile(&mut times, 0.99), peak_megabytes(server.process.as_ref().unwrap()));
         println!("beside {name:<44}p99 {p99:5.1} ms   the server's peak so far {memory:.0} MB");
     };
-    let flood = |requests: &[String]| drop(load::apply(&server.url, requests.to_vec(), TIME, usize::MAX));
+    let flood = |requests: &[String]| _ = load::apply(&server.url, requests.to_vec(), TIME, usize::MAX);
     let only = |command: String| [request("/api/v1/hooks/codex", &token, &shell_event(&command))];
 
     beside("a flood of ordinary calls", &|| flood(&hook_requests(std::slice::from_ref(&token))));
