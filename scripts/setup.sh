@@ -3,9 +3,12 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null ||
+  { echo "Install Node.js 26 or later, which runs the agents and the browser tests." >&2; exit 1; }
+
 packages=
-for pair in cc:build-essential chromium:chromium curl:curl git:git ip:iproute2 jq:jq make:make node:nodejs npm:npm \
-  openssl:openssl shellcheck:shellcheck sqlite3:sqlite3 unshare:util-linux; do
+for pair in cc:build-essential chromium:chromium curl:curl git:git ip:iproute2 jq:jq make:make openssl:openssl \
+  shellcheck:shellcheck sqlite3:sqlite3 unshare:util-linux; do
   PATH=$PATH:/usr/sbin command -v "${pair%:*}" >/dev/null || packages="$packages ${pair#*:}"
 done
 ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || packages="$packages postgresql"

@@ -29,7 +29,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET"
+      - run: rustup toolchain install 1.100 --profile minimal --target "$TARGET"
       - if: runner.os == 'Linux'
         run: |
           sudo apt-get update && sudo apt-get install -y musl-tools
@@ -40,7 +40,7 @@ jobs:
       # Apart, so that the shim is not built with the features that the server asks of their libraries.
       - run: |
           for program in byleave byleave-server; do
-            cargo +1.95 build --locked --release --target "$TARGET" -p "$program"
+            cargo +1.100 build --locked --release --target "$TARGET" -p "$program"
             "target/$TARGET/release/$program" --version
           done
       - uses: actions/upload-artifact@v4

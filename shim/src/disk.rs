@@ -71,7 +71,7 @@ fn spelled(path: &Path) -> String {
 /// Only a regular file, since reading a pipe or a device could wait for ever. One stray byte must not hide a script.
 fn text_of(path: &Path) -> Option<String> {
     fs::metadata(path).ok().filter(|file| file.is_file() && (1..=MAX_FACT_BYTES as u64).contains(&file.len()))?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+    Some(String::from_utf8_lossy_owned(fs::read(path).ok()?))
 }
 
 /// Also for a path that does not exist yet, or a link to one.

@@ -105,7 +105,7 @@ impl Machine {
         }
         let ran = Ran::of(command.args(arguments), &[]).success();
         let requests: Vec<String> = requests.lock().unwrap().clone();
-        CodexRun { results: requests.last().map(|last| results_in(last)).unwrap_or_default(), requests, ran }
+        CodexRun { results: requests.last().map_or_default(|last| results_in(last)), requests, ran }
     }
 }
 

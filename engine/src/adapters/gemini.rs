@@ -54,7 +54,7 @@ impl Adapter for Gemini {
         let mut event: Event = serde_json::from_slice(event)?;
         let name = event.hook_event_name.take().ok_or(BadEvent::Missing("hook_event_name"))?;
         let run = event.session_id.clone().unwrap_or_default();
-        let output = event.tool_response.get_mut("llmContent").map(Value::take).unwrap_or_default();
+        let output = event.tool_response.get_mut("llmContent").map_or_default(Value::take);
         let call = |event: Event, stage| event.tool_use().into_call(Agent::Gemini, stage, windows);
         Ok(match name.as_str() {
             "SessionStart" => Hook::Start { run },

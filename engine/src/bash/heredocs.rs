@@ -67,7 +67,7 @@ impl Parser<'_> {
         let mut line_start = 0;
         for written in self.rest().split_inclusive('\n') {
             self.at += written.len();
-            let mut line = written.strip_suffix('\n').unwrap_or(written);
+            let mut line = written.trim_suffix('\n');
             if heredoc.strip_tabs && text.len() == line_start {
                 line = line.trim_start_matches('\t');
             }

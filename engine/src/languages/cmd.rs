@@ -146,7 +146,7 @@ fn expand(cx: &Context<'_>, word: &str) -> Value {
             return Value::unknown();
         }
         value.push(&filling);
-        rest = tail.strip_prefix('%').unwrap_or(tail);
+        rest = tail.trim_prefix('%');
     }
     value.text.push_str(rest);
     value

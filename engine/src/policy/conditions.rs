@@ -170,7 +170,7 @@ impl Subject {
                 false => Glob::parse(text),
             }),
             prefix: prefix::read(section),
-            replace: section.section("replace").map(|table| read_replacements(&table)).unwrap_or_default(),
+            replace: section.section("replace").map_or_default(|table| read_replacements(&table)),
             tool: section.one("tool", |text| Pattern::parse(text, regexes)),
             // Agents write every other character of a server's name as `_`.
             servers: section.choices("mcp_server", |text| Glob::parse(&text.replace(['-', '.', '_', ' '], "?"))),

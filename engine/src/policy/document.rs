@@ -98,7 +98,7 @@ pub(super) fn policy(top: &mut Section) -> Policy {
         offline: top.one("offline", |text| named("mode", text, &Offline::ALL, Offline::name)).unwrap_or_default(),
         shadow: top.flag("shadow").unwrap_or(false),
         redaction: redaction(top),
-        changed_guards: top.section("guards").map(|section| guards::changed(&section)).unwrap_or_default(),
+        changed_guards: top.section("guards").map_or_default(|section| guards::changed(&section)),
         rules: rules(top),
         ..Policy::default()
     };

@@ -155,7 +155,7 @@ impl<'a> Section<'a> {
     }
 
     pub fn list<T>(&mut self, key: &'static str, mut parse: impl FnMut(&str) -> Result<T, String>) -> Vec<T> {
-        let items = self.item(key).map(|item| self.spread(key, item)).unwrap_or_default();
+        let items = self.item(key).map_or_default(|item| self.spread(key, item));
         items.iter().filter_map(|item| self.parse(key, item, &mut parse)).collect()
     }
 

@@ -63,7 +63,7 @@ impl<'a> Source<'a> {
                 Source { contents, files, ..plain(Form::Patch, text.into()) }
             }
             Action::Write { path, content, replaces } => {
-                let replaced = replaces.as_ref().map(|old| format!("{IN_PLACE_OF}{old}")).unwrap_or_default();
+                let replaced = replaces.as_ref().map_or_default(|old| format!("{IN_PLACE_OF}{old}"));
                 let text = format!("{path}\n{content}{replaced}");
                 let contents =
                     Some(path.len() + 1..text.len()).filter(|it| !it.is_empty() && (is_secret || !is_stopped));

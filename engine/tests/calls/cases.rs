@@ -34,7 +34,7 @@ impl Case {
             "stop" | "pass" => verdict.decision.stops() == self.should_stop(),
             name => verdict.decision.name() == name,
         };
-        let rule = verdict.rule().map(|rule| format!(" ({rule})")).unwrap_or_default();
+        let rule = verdict.rule().map_or_default(|rule| format!(" ({rule})"));
         let text = self.text.replace('\n', "⏎");
         (!is_right).then(|| format!("want {}, got {}{rule}: {text}", self.expect, verdict.decision.name()))
     }

@@ -92,7 +92,7 @@ fn pair(client: &Client, introduction: &Introduction) -> Result<Enrolment> {
 }
 
 fn host_name() -> String {
-    let uname = || Command::new("uname").arg("-n").output().ok().map(|out| String::from_utf8_lossy(&out.stdout).into());
+    let uname = || Command::new("uname").arg("-n").output().ok().map(|out| String::from_utf8_lossy_owned(out.stdout));
     let name = std::env::var("COMPUTERNAME").ok().or_else(uname).filter(|name| !name.trim().is_empty());
     name.map_or_else(|| "unnamed device".into(), |name| name.trim().into())
 }

@@ -75,7 +75,7 @@ fn pinned(options: &install::Options) -> Result<Pinned> {
         None => old.clone().context("no server is known; pass --server URL")?.connection,
     };
     let old = old.filter(|old| old.connection.server == connection.server);
-    let (org, key) = old.map(|old| (old.org, old.public_key)).unwrap_or_default();
+    let (org, key) = old.map_or_default(|old| (old.org, old.public_key));
     let public_key = options.server_key.clone().or(key);
     let is_key = |key: &String| BASE64_STANDARD.decode(key).is_ok_and(|bytes| bytes.len() == 32);
     ensure!(public_key.as_ref().is_none_or(is_key), "--server-key is not a key; copy it from the Devices page");

@@ -76,7 +76,7 @@ impl Device {
     pub fn note_call(&self) {
         let now = now_ms();
         let due = |last| (last + CALL_TIME_PRECISION < now).then_some(now);
-        if self.called_at.fetch_update(Ordering::Relaxed, Ordering::Relaxed, due).is_ok() {
+        if self.called_at.try_update(Ordering::Relaxed, Ordering::Relaxed, due).is_ok() {
             let device = self.clone();
             tokio::spawn(async move { device.tenant.note_device_call(&device.id).await });
         }

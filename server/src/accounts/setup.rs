@@ -72,7 +72,7 @@ impl Offer {
 
 pub async fn show(State(app): State<App>, Path(token): Path<String>) -> Result<Response> {
     let offer = Offer::find(&app, &token).await?;
-    let name = offer.place.as_ref().map(|(_, member)| member.name.clone()).unwrap_or_default();
+    let name = offer.place.as_ref().map_or_default(|(_, member)| member.name.clone());
     Ok(Html(Setup { offer: &offer, form: &Answers { name, ..Answers::default() }, problem: None }).into_response())
 }
 

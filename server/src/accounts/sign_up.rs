@@ -34,7 +34,7 @@ struct SignUp {
 }
 
 fn require_open(app: &App) -> Result<()> {
-    app.settings.open_sign_up.then_some(()).ok_or_else(Error::not_found)
+    app.settings.open_sign_up.ok_or_else(Error::not_found)
 }
 
 pub async fn show(State(app): State<App>) -> Result<impl IntoResponse> {

@@ -43,7 +43,7 @@ impl<'a> Panel<'a> {
                 panel.add(group, panel.asked.len() < quorum);
             }
         }
-        let escalation = terms.escalation.as_ref().map(|escalation| named(&escalation.to)).unwrap_or_default();
+        let escalation = terms.escalation.as_ref().map_or_default(|escalation| named(&escalation.to));
         if escalated {
             panel.add(&escalation, true);
         }

@@ -41,7 +41,7 @@ pub async fn apply_all(app: &App) -> Result<()> {
 pub async fn start(app: &App, tenant: &Tenant) -> Result<Head> {
     let first = tenant.checkpoints(0, i64::MAX, 1).await?.pop();
     let first = first.and_then(|(_, signed)| verified::<Checkpoint>(&signed, &app.keys.public_key()));
-    Ok(first.filter(|first| first.removed).map(Checkpoint::head).unwrap_or_default())
+    Ok(first.filter(|first| first.removed).map_or_default(Checkpoint::head))
 }
 
 /// Stops at an event that does not verify: removing it would destroy the evidence, and sign for that.

@@ -1,6 +1,5 @@
 //! Where a request came from.
 
-use std::convert::Infallible;
 use std::net::{IpAddr, Ipv4Addr};
 
 use axum::extract::FromRequestParts;
@@ -16,9 +15,9 @@ pub struct Peer(pub IpAddr);
 pub struct ClientAddress(pub IpAddr);
 
 impl FromRequestParts<App> for ClientAddress {
-    type Rejection = Infallible;
+    type Rejection = !;
 
-    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Infallible> {
+    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, !> {
         let peer = request.extensions.get::<Peer>().map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.0);
         let headers = request.headers.get_all("x-forwarded-for").iter();
         let forwarded: Vec<_> = headers.map(|value| value.to_str().unwrap_or_default()).collect();

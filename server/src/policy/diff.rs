@@ -22,7 +22,7 @@ pub fn normalized(text: &str) -> String {
     if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" }
 }
 
-fn compare<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, 'a, str> {
+fn compare<'a>(old: &'a str, new: &'a str) -> TextDiff<'a, 'a, str> {
     TextDiff::configure().timeout(PATIENCE).diff_lines(old, new)
 }
 
@@ -99,7 +99,11 @@ fn changes(base: &str, edited: &str, mine: bool) -> Vec<Change> {
     let diff = compare(base, edited);
     let changed = diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal);
     changed
-        .map(|op| Change { mine, replaced: op.old_range(), text: diff.new_slices()[op.new_range()].concat() })
+        .map(|op| Change {
+            mine,
+            replaced: op.old_range(),
+            text: op.new_range().filter_map(|at| diff.new_slice(at)).collect(),
+        })
         .collect()
 }
 

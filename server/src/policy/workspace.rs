@@ -56,7 +56,7 @@ impl Workspace {
     }
 
     pub fn draft_fingerprint(&self) -> String {
-        self.draft.as_ref().map(|draft| fingerprint(&draft.text)).unwrap_or_default()
+        self.draft.as_ref().map_or_default(|draft| fingerprint(&draft.text))
     }
 
     /// The document that a form made for version `base` changes. Starting a draft from that version, and not from a

@@ -76,7 +76,7 @@ async fn by_address(tx: &mut Tx, settings: &SsoSettings, claims: &Claims, may_jo
 fn groups_of<'a>(settings: &'a SsoSettings, claims: &Claims) -> Vec<&'a Group> {
     let claimed = match claims.get(&settings.groups_claim) {
         Some(Value::Array(several)) => several.as_slice(),
-        one => one.map(std::slice::from_ref).unwrap_or_default(),
+        one => one.map_or_default(std::slice::from_ref),
     };
     settings.groups.iter().filter(|group| claimed.iter().any(|name| *name == group.name)).collect()
 }

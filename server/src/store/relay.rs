@@ -82,7 +82,7 @@ impl Store {
         }
     }
 
-    async fn listen(&self) -> sqlx::Result<std::convert::Infallible> {
+    async fn listen(&self) -> sqlx::Result<!> {
         let mut listener = PgListener::connect(&self.0.url).await?;
         listener.listen("byleave").await?;
         loop {

@@ -34,7 +34,7 @@ impl Watchdog {
         }));
         // A panic's message can quote the call, and so a secret.
         std::panic::set_hook(Box::new(|panic| {
-            watchdog.fail(&format!("it crashed at {}", panic.location().map(ToString::to_string).unwrap_or_default()))
+            watchdog.fail(&format!("it crashed at {}", panic.location().map_or_default(ToString::to_string)))
         }));
         std::thread::spawn(|| {
             while let Some(left) = watchdog.time_left() {

@@ -25,7 +25,7 @@ fn trickle(mut stream: TcpStream) -> String {
         Err(error) if error.kind() == std::io::ErrorKind::WouldBlock => stream.write_all(b"x").err().map(drop),
         _ => Some(()),
     });
-    String::from_utf8_lossy(&said).into_owned()
+    String::from_utf8_lossy_owned(said)
 }
 
 fn head(path: &str, token: &str, length: usize) -> String {

@@ -29,5 +29,5 @@ fn logged(org: &Org, text: &str) -> usize {
 /// Everything under a folder, as text.
 fn contents(folder: &std::path::Path) -> String {
     let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    files.map(|file| String::from_utf8_lossy(&std::fs::read(file.path()).unwrap_or_default()).into_owned()).collect()
+    files.map(|file| String::from_utf8_lossy_owned(std::fs::read(file.path()).unwrap_or_default())).collect()
 }

@@ -65,7 +65,7 @@ fn in_name(c: char) -> bool {
 /// For `<<~END` and its like: the name, whether the body is taken as written, and the text after the name.
 fn heredoc_name(text: &str) -> Option<(&str, bool, &str)> {
     let marked = text.strip_prefix("<<")?;
-    let marked = marked.strip_prefix(['<', '~', '-']).unwrap_or(marked);
+    let marked = marked.trim_prefix(['<', '~', '-']);
     let unquoted = marked.strip_prefix(['"', '\'']);
     let named = unquoted.unwrap_or(marked);
     let (name, rest) = named.split_at(named.find(|c| !in_name(c)).unwrap_or(named.len()));

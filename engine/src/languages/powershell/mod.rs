@@ -62,8 +62,7 @@ pub fn launch(cx: &mut Context<'_>, command: &Command) {
 /// Encoding is a usual way round Windows's quoting, so what can be decoded is judged by what it says.
 fn decoded(cx: &mut Context<'_>, encoded: &Value) -> Value {
     let bytes = base64::engine::general_purpose::STANDARD_NO_PAD.decode(encoded.text.trim().trim_end_matches('='));
-    let units = bytes.iter().flat_map(|bytes| bytes.as_chunks().0).map(|pair| u16::from_le_bytes(*pair));
-    let text = String::from_utf16_lossy(&units.collect::<Vec<_>>());
+    let text = String::from_utf16le_lossy(&bytes.unwrap_or_default());
     if text.starts_with(|c: char| c.is_ascii()) {
         return encoded.with_text(text);
     }

@@ -31,7 +31,7 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         }
         "unzip" => {
             let flags = Args::parse(command.args, "-d -x -P");
-            let content = flags.operands.first().map(|archive| cx.read(archive)).unwrap_or_default();
+            let content = flags.operands.first().map_or_default(|archive| cx.read(archive));
             if flags.has("-p -c") {
                 cx.print(Value::unknown().tainted(content.taint));
             } else if !flags.has("-l -t -v -Z") {

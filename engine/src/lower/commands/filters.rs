@@ -125,7 +125,7 @@ fn translate(flags: &Args<'_>, input: Value) -> Value {
 /// A `sed` script's output: exact for a plain `s/old/new/`.
 pub fn substitute(script: &str, input: Value) -> Value {
     let mut letters = script.strip_prefix('s').unwrap_or_default().chars();
-    let pieces: Vec<&str> = letters.next().map(|mark| letters.as_str().splitn(4, mark).collect()).unwrap_or_default();
+    let pieces: Vec<&str> = letters.next().map_or_default(|mark| letters.as_str().splitn(4, mark).collect());
     match pieces.as_slice() {
         // Masking the values is how a careful agent looks at `.env`.
         [old, new, _] if old.contains('=') && old.trim_end_matches('$').ends_with(['*', '+']) && !new.contains('&') => {

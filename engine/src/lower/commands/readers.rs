@@ -151,7 +151,7 @@ fn sed(cx: &mut Context<'_>, command: &Command<'_>) {
         cx.shell(&script.with_text(text), None);
     } else if action == "e" {
         cx.shell(&input, None);
-    } else if let Some(text) = action.strip_prefix("s/").and_then(|rest| rest.strip_suffix("/e")?.split_once('/')) {
+    } else if let Some(text) = action.strip_circumfix("s/", "/e").and_then(|rest| rest.split_once('/')) {
         cx.shell(&Value::new(text.1.replace("\\/", "/").replace('&', "…")), None);
     } else if let Some(path) = action.strip_prefix("w ") {
         cx.write(&Value::new(path.trim()), &input);

@@ -28,11 +28,14 @@ pub struct Disk {
 impl Disk {
     pub fn new(machine: &Machine, cwd: &str) -> Disk {
         let normal = |path: &str| paths::normalise(path, "/", machine.windows);
-        let home = machine.home.as_deref().map(normal).unwrap_or_else(|| {
-            let cwd = normal(cwd);
-            let inside = paths::below_any_home(&cwd.to_ascii_lowercase()).map(str::len);
-            inside.and_then(|inside| cwd.get(..cwd.len() - inside)).unwrap_or(SOME_HOME).into()
-        });
+        let home = machine.home.as_deref().map_or_else(
+            || {
+                let cwd = normal(cwd);
+                let inside = paths::below_any_home(&cwd.to_ascii_lowercase()).map(str::len);
+                inside.and_then(|inside| cwd.get(..cwd.len() - inside)).unwrap_or(SOME_HOME).into()
+            },
+            normal,
+        );
         Disk {
             project: machine.project.as_deref().map(normal).filter(|project| !paths::is_within(&home, project)),
             home,

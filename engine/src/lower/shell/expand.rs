@@ -203,7 +203,7 @@ impl Context<'_> {
         let name = target.split(['[', '+']).next().unwrap_or_default();
         let old = self.shell.get(name).cloned();
         let adds_items = target.contains('[') || target.ends_with('+') && array.is_some();
-        let mut items = old.as_ref().filter(|_| adds_items).map(|old| old.items.to_vec()).unwrap_or_default();
+        let mut items = old.as_ref().filter(|_| adds_items).map_or_default(|old| old.items.to_vec());
         self.spend_bytes(items.iter().map(|item| item.text.len() + 64).sum());
         match array {
             Some(array) => items.extend(array.into_iter().map(|item| match item.text.split_once("]=") {

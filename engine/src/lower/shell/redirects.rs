@@ -56,7 +56,7 @@ impl Context<'_> {
 
     fn open(&mut self, redirect: &Redirect, stdin: Option<&Value>, input: &mut Option<Value>, sinks: &mut Vec<Sink>) {
         let text = match &redirect.target {
-            Target::Heredoc(body) => body.get().map(|body| self.heredoc(body, stdin)).unwrap_or_default(),
+            Target::Heredoc(body) => body.get().map_or_default(|body| self.heredoc(body, stdin)),
             Target::HereString(word) => self.text(word, stdin),
             Target::Read(word) | Target::ReadWrite(word) => {
                 let path = self.path(word, stdin);
