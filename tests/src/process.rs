@@ -18,7 +18,7 @@ pub fn binary(name: &str) -> PathBuf {
         return Path::new(&folder).join(name);
     }
     let me = std::env::current_exe().unwrap();
-    let found = me.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
+    let found = me.ancestors().skip(1).map(|folder| folder.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built; run `cargo build --workspace`"))
 }
 
