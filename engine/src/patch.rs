@@ -36,13 +36,24 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = &str> {
     ends.map(move |end| &text[std::mem::replace(&mut start, end)..end]).filter(|line| !line.is_empty())
 }
 
+/// Each line that may be a header, and each stretch between two such lines as one piece.
+fn marker_lines_and_gaps(mut rest: &str) -> impl Iterator<Item = &str> {
+    let marker = memchr::memmem::Finder::new("*** ");
+    std::iter::from_fn(move || {
+        let end = marker.find(rest.as_bytes()).and_then(|at| rest[..at].rfind('\n').or_else(|| rest.find('\n')));
+        let piece;
+        (piece, rest) = rest.split_at(end.map_or(rest.len(), |end| end + 1));
+        Some(piece).filter(|piece| !piece.is_empty())
+    })
+}
+
 /// Every header counts wherever it stands, since agents are lenient about what surrounds one.
 pub fn parse(text: &str) -> Vec<Change<'_>> {
     const HEADERS: [(&str, Operation); 3] =
         [("Add File:", Operation::Add), ("Update File:", Operation::Update), ("Delete File:", Operation::Delete)];
     let mut changes = Vec::<Change>::new();
     let (mut end, mut body_start) = (0, 0);
-    for line in lines(text) {
+    for line in marker_lines_and_gaps(text) {
         let start = end;
         end += line.len();
         let marker = line.trim_start().strip_prefix("*** ").unwrap_or_default();

@@ -15,6 +15,8 @@ use ureq::unversioned::transport::{DefaultConnector, NextTimeout};
 use ureq::{Agent, Proxy};
 
 const MAX_RESPONSE_BYTES: u64 = 128 * 1024 * 1024;
+/// Every hook zeroes these buffers, and pays a page fault for each 4 KB of them.
+const BUFFER_BYTES: usize = 32 * 1024;
 
 /// How to reach the server. Kept in the settings, since an agent can change a hook's environment.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -64,6 +66,8 @@ impl Client {
             .proxy(proxy)
             .http_status_as_error(false)
             .max_redirects(0)
+            .input_buffer_size(BUFFER_BYTES)
+            .output_buffer_size(BUFFER_BYTES)
             .user_agent(concat!("byleave/", env!("CARGO_PKG_VERSION")));
         let config = match is_https(&uri) {
             #[cfg(feature = "tls")]
