@@ -77,6 +77,10 @@ impl Evaluator<'_, '_> {
                 self.cx.cd(&arguments.at(0).value);
                 return None;
             }
+            ("", "array_map" | "call_user_func") if self.language == Php => {
+                let callee = Term::named(arguments.get(0)?.value.known()?);
+                return Some(self.call(None, &callee, &Arguments(vec![arguments.get(1)?.element()])));
+            }
             ("os", "dup2") => {
                 self.started_shell |= self.socket.is_some();
                 return None;
@@ -238,7 +242,12 @@ impl Evaluator<'_, '_> {
         };
         let more = arguments.positional().skip(1).filter(|term| self.language == Perl && term.shape == Shape::Single);
         for path in std::iter::once(&path).chain(more).flat_map(Term::values) {
-            self.cx.file(operation, path);
+            // A loop over the project's files nearly always picks some, by a test that is not followed.
+            let sweeps = operation == FileOp::Delete
+                && !function.contains("dir")
+                && !self.cx.is_in_project(path)
+                && self.cx.sweeps_a_folder(path);
+            self.cx.file(if sweeps { FileOp::DeleteTree } else { operation }, path);
         }
         Some(Term::unknown(Taint::NONE))
     }

@@ -259,7 +259,10 @@ impl<'e, 'c> Evaluator<'e, 'c> {
                     (receiver, fresh) = (Some(std::mem::replace(&mut term, found)), true);
                     continue;
                 }
-                [Token::Group(open @ (b'[' | b'{'), inner), rest @ ..] if *open == b'[' || term.name == "env" => {
+                [Token::Group(open @ (b'[' | b'{'), inner), rest @ ..]
+                    if (*open == b'[' || term.name == "env")
+                        && !(fresh && term.name != "env" && self.takes_bare_arguments(&term, tokens.first())) =>
+                {
                     *tokens = rest;
                     let index = match inner.as_slice() {
                         // Text that is written backwards is hidden as surely as by an encoding.
@@ -335,6 +338,7 @@ impl<'e, 'c> Evaluator<'e, 'c> {
 
     fn index(&mut self, of: &Term, index: &Term) -> Term {
         match (index.value.text.parse::<usize>(), index.value.known()) {
+            _ if self.language == Ruby && of.name == "Dir" => super::text::wildcards(index),
             (Ok(at), _) if of.shape == Shape::List => of.items.get(at).cloned().unwrap_or_else(|| of.element()),
             (Err(_), Some(key)) => self.member(of, key),
             _ if of.shape == Shape::List => of.element(),

@@ -49,6 +49,11 @@ impl<'a> Invocation<'a> {
         {
             words = after;
             let (long, mut letters) = match word.text.strip_prefix("--") {
+                // What follows is for the code on stdin.
+                Some("") if language == Php => {
+                    found.flags.insert(0, ("f", Value::new("-")));
+                    break;
+                }
                 Some("") => break,
                 Some(long) => (Some(long.split_once('=').unwrap_or((long, ""))), ""),
                 // Node's `-pe` is one flag.

@@ -94,13 +94,15 @@ impl Evaluator<'_, '_> {
             (_, "mkdtemp" | "mkdtempSync" | "TemporaryDirectory" | "mktmpdir" | "tempdir" | "makeTempDir") => {
                 Term::text("/tmp/temporary")
             }
-            (_, "Path" | "PosixPath" | "Pathname") => joined().unwrap_or_else(|| Term::text(".")).shaped(Shape::Path),
+            (_, "Path" | "PosixPath" | "Pathname") | ("Pathname", "new") => {
+                joined().unwrap_or_else(|| Term::text(".")).shaped(Shape::Path)
+            }
             // Node's `join` keeps what comes before a leading slash.
             ("path" | "File", "join") => parts().reduce(|path, next| path.append(&Term::text("/")).append(&next))?,
             ("os" | "posixpath", "join") | ("path", "resolve") => joined()?,
             (_, "joinpath") => receiver.join_path(&joined()?).shaped(Shape::Path),
             (_, "dirname") => first().join_path(&Term::text("..")),
-            (_, "expanduser" | "resolve" | "absolute") if receiver.is_path() => receiver.clone(),
+            (_, "expanduser" | "expand_path" | "resolve" | "absolute") if receiver.is_path() => receiver.clone(),
             (_, "expandvars") => {
                 let home = self.cx.var("HOME");
                 first().map(|path| path.with_text(path.text.replacen("$HOME", home.as_str(), 1).replace('$', "…")))
@@ -133,7 +135,7 @@ impl Evaluator<'_, '_> {
     }
 }
 
-fn wildcards(path: &Term) -> Term {
+pub fn wildcards(path: &Term) -> Term {
     path.map(|path| Value { glob: true, ..path.clone() })
 }
 

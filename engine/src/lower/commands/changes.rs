@@ -2,7 +2,7 @@
 
 use super::{asks_for_help, inside, verb};
 use crate::lower::files::paths;
-use crate::lower::glob::{self, SOME};
+use crate::lower::glob::SOME;
 use crate::lower::{Args, Command, Context, FileOp, Value, among};
 use crate::{EffectKind, Reach};
 
@@ -40,18 +40,12 @@ pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
         let path = named.as_ref().filter(|_| op.is_none()).unwrap_or(path);
         match op {
             Some(op) => cx.file(op, path),
-            None if is_recursive || sweeps_a_folder(cx, path) => cx.file(FileOp::DeleteTree, path),
+            None if is_recursive || cx.sweeps_a_folder(path) => cx.file(FileOp::DeleteTree, path),
             None => cx.file(FileOp::Delete, path),
         }
     }
     cx.printed = true;
     true
-}
-
-/// Deleting all files of a folder, or all that a search finds, loses as much as deleting a tree.
-fn sweeps_a_folder(cx: &mut Context<'_>, path: &Value) -> bool {
-    let is_sweep = path.glob && (glob::is_everything(paths::name(&path.text)) || path.text.contains(SOME));
-    is_sweep && cx.reach_of(path) != Reach::Unknown || among("/ ~", &path.text)
 }
 
 /// What is in the trash can be had back, but a machine does not work without its home or system.

@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 
 use crate::lower::files::paths::{self, FRESH_TEMP};
 use crate::lower::glob::SOME;
-use crate::lower::{Args, Command, Context, Place, Taint, Value, among};
+use crate::lower::{Args, Command, Context, Place, Taint, UNKNOWN, Value, among};
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
     let flags = || Args::parse(command.args, "-p --tmpdir --suffix");
@@ -86,6 +86,8 @@ pub fn transform(name: &str, flags: &Args<'_>, input: Value) -> Value {
 pub fn some_lines(mut input: Value) -> Value {
     if input.glob && input.text.ends_with('*') {
         input.text = format!("{}{SOME}", input.text.trim_end_matches('*'));
+    } else if !input.text.is_empty() && input.text.chars().all(|letter| letter == UNKNOWN) {
+        input.text = UNKNOWN.into();
     }
     Value { span: None, ..input }
 }

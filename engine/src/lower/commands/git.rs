@@ -12,6 +12,8 @@ const COMMAND_SETTINGS: &str =
     "core.pager core.editor core.sshcommand core.fsmonitor sequence.editor diff.external credential.helper";
 /// Stands for the output of a `git diff` of all uncommitted work.
 const WHOLE_DIFF: &str = "……";
+/// Stands for the names of all changed files.
+const CHANGED_FILES: &str = "………";
 const MESSAGE_FLAGS: &str = "-m -F -C -c --message --file";
 
 pub fn lower(cx: &mut Context<'_>, command: &Command<'_>) -> bool {
@@ -173,6 +175,9 @@ fn output(cx: &mut Context<'_>, action: &str, args: &[Value]) {
         "rev-parse" if flags.has("--git-dir --git-common-dir") => output = Value::new(".git"),
         "rev-parse" => {}
         "diff" if args.iter().all(|word| word == "HEAD") => output = Value::new(WHOLE_DIFF),
+        "diff" if flags.has("--name-only") && args.iter().all(|word| among("--name-only -z HEAD", &word.text)) => {
+            output = Value::new(CHANGED_FILES)
+        }
         "ls-files" => {
             output = Value::pattern(if flags.operands.is_empty() && !flags.has("-d -i --deleted --ignored") {
                 "*"
@@ -222,7 +227,7 @@ fn discard(cx: &mut Context<'_>, pathspecs: &[&Value], op: FileOp) {
         let path = spec.text.trim_start_matches(":(top)").trim_start_matches(":/");
         let absolute = cx.absolute(path);
         let folder = if glob::is_everything(paths::name(&absolute)) { paths::parent(&absolute) } else { &absolute };
-        if path == ":" || paths::is_within(&cx.shell.cwd, folder) {
+        if path == ":" || path == CHANGED_FILES || paths::is_within(&cx.shell.cwd, folder) {
             discard_all(cx);
         } else {
             let is_folder = op == FileOp::Write && path.ends_with('/');

@@ -78,7 +78,10 @@ fn ssh(cx: &mut Context<'_>, command: &Command<'_>) {
     let opens_no_shell = [&before, &after].iter().any(|flags| flags.has("-N -T -G -O -W -n -f -s"))
         || destination.text.starts_with("git@");
     on_host(cx, host, |cx| match command.stdin {
-        _ if !words.is_empty() || !text.text.is_empty() => cx.shell(&text, command.stdin),
+        _ if !words.is_empty() || !text.text.is_empty() => {
+            let output = cx.capture(|cx| cx.shell(&text, command.stdin));
+            cx.print(if output.is_known() { output } else { output.tainted(Taint::DOWNLOADED) });
+        }
         None if opens_no_shell => {}
         stdin => shells::session(cx, "ssh", &[], stdin),
     });

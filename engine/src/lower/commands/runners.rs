@@ -16,7 +16,7 @@ const UV_FLAGS: &str = "-p -w --with --with-requirements --with-editable --pytho
 /// Verbs of pnpm, yarn and bun that are not a script's or a program's name.
 const BUILT_IN: &str = "install i add remove rm uninstall un update up upgrade publish unpublish pack link unlink list ls why \
     info view audit outdated init create config cache store prune dedupe rebuild patch set version npm deprecate owner \
-    login logout whoami env pm import deploy tag dist-tag token access team bin root";
+    login logout whoami env pm import deploy tag dist-tag token access team bin root workspaces";
 
 /// A runner's verbs, its flags that take a value, and how many operands stand before its command.
 fn runner(name: &str) -> Option<(&'static str, &'static str, usize)> {

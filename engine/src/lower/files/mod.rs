@@ -65,6 +65,16 @@ impl Context<'_> {
         self.tree_reach(&file)
     }
 
+    /// Deleting all files of a folder, or all that a search finds, loses as much as deleting a tree.
+    pub fn sweeps_a_folder(&mut self, path: &Value) -> bool {
+        let is_sweep = path.glob && (glob::is_everything(paths::name(&path.text)) || path.text.contains(SOME));
+        is_sweep && self.reach_of(path) != Reach::Unknown || among("/ ~", &path.text)
+    }
+
+    pub fn is_in_project(&self, path: &Value) -> bool {
+        self.disk.project.as_ref().is_some_and(|project| paths::is_within(&self.locate(path).path, project))
+    }
+
     pub fn is_credential(&self, path: &Value) -> bool {
         self.locate(path).is_credential()
     }
