@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use crate::access::Device;
 use crate::bus::{Bus, Cache};
-use crate::keys::Keys;
+use crate::keys::{self, Keys, PUBLIC_KEY, WRONG_SECRET};
 use crate::settings::Settings;
 use crate::store::Store;
 use crate::token::TokenHash;
@@ -42,12 +42,11 @@ impl App {
         if settings.database_url.is_none() || settings.secret.is_none() {
             make_data_dir(&settings)?;
         }
-        let keys = Keys::load(&settings)?;
         let store = Store::open(settings.database_url.as_deref(), &settings.data_dir).await?;
-        ensure!(
-            store.claim_value("public_key", &keys.public_key()).await? == keys.public_key(),
-            "this database was set up with another secret; set BYLEAVE_SECRET to that one"
-        );
+        // A secret made now would only be mistaken for the right one.
+        ensure!(store.value(PUBLIC_KEY).await?.is_none() || keys::has_secret(&settings), WRONG_SECRET);
+        let keys = Keys::load(&settings)?;
+        ensure!(store.claim_value(PUBLIC_KEY, &keys.public_key()).await? == keys.public_key(), WRONG_SECRET);
 
         let serving = own_url.is_some();
         let public_url = match settings.public_url.clone().or(own_url) {

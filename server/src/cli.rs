@@ -7,8 +7,8 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::app::App;
 use crate::http;
+use crate::operations::{open_existing, open_or_make};
 use crate::organizations;
 use crate::settings::{LogFormat, Settings};
 
@@ -28,7 +28,10 @@ enum Command {
     #[command(subcommand)]
     Org(organizations::commands::Command),
     /// Print a link with which someone chooses a new password
-    ResetPassword { email: String },
+    ResetPassword {
+        /// Their mail address
+        email: String,
+    },
     /// Check the log
     #[command(subcommand)]
     Audit(crate::audit::Command),
@@ -55,9 +58,12 @@ pub async fn run() -> anyhow::Result<()> {
 
     match command {
         None => http::Server::bind(settings).await?.run().await,
-        Some(Command::Org(command)) => command.run(&App::open(settings, None).await?).await,
+        Some(Command::Org(command @ organizations::commands::Command::Create { .. })) => {
+            command.run(&open_or_make(settings).await?).await
+        }
+        Some(Command::Org(command)) => command.run(&open_existing(settings).await?).await,
         Some(Command::ResetPassword { email }) => {
-            organizations::commands::reset_password(&App::open(settings, None).await?, &email).await
+            organizations::commands::reset_password(&open_existing(settings).await?, &email).await
         }
         Some(Command::Audit(command)) => crate::audit::run(command, settings).await,
         Some(Command::Operations(command)) => crate::operations::run(command, settings).await,

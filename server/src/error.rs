@@ -71,7 +71,10 @@ impl From<sqlx::Error> for Error {
         if cause.as_database_error().is_some_and(|cause| cause.is_unique_violation()) {
             return Error::conflict("That already exists.");
         }
-        tracing::error!(%cause, "the database failed");
+        // The pool closes only when the server stops.
+        if !matches!(cause, sqlx::Error::PoolClosed) {
+            tracing::error!(%cause, "the database failed");
+        }
         Error::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", "The database is not available. Try again shortly.")
     }
 }

@@ -18,6 +18,10 @@ use serde::de::DeserializeOwned;
 use crate::settings::Settings;
 
 pub const SECRET_FILE: &str = "byleave.secret";
+/// The name under which the database keeps the key that it was set up with.
+pub const PUBLIC_KEY: &str = "public_key";
+pub const WRONG_SECRET: &str = "this database was set up with another secret; put that one in BYLEAVE_SECRET, or in \
+    `byleave.secret` in the data folder";
 const MIN_SECRET_CHARS: usize = 16;
 
 pub struct Keys {
@@ -96,6 +100,10 @@ impl Keys {
     fn key(&self, purpose: &str) -> hmac::Key {
         hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&self.root, format!("mac: {purpose}").as_bytes()).as_ref())
     }
+}
+
+pub fn has_secret(settings: &Settings) -> bool {
+    settings.secret.is_some() || settings.data_dir.join(SECRET_FILE).exists()
 }
 
 /// What was signed, if the key in base64 signed it.

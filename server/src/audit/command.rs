@@ -81,7 +81,7 @@ async fn verify_database(app: &App, saved: &[PathBuf]) -> Result<()> {
         bail!("a saved checkpoint is of the organization {}, which this database does not have", left.org);
     }
     ensure!(damaged == 0, "the logs of {damaged} of {} organizations are damaged", organizations.len());
-    println!("Every log is intact.");
+    println!("{}", if organizations.is_empty() { "There is no log here yet." } else { "Every log is intact." });
     Ok(())
 }
 

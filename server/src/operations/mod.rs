@@ -20,17 +20,24 @@ use crate::error::{Error, Result};
 use crate::settings::Settings;
 
 pub use metrics::Metrics;
-pub use offline::{open_existing, start};
+pub use offline::{open_existing, open_or_make, start};
 pub use rotation::{Retired, newest_key, retired_keys};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Write the whole database to a new file, also while serving
-    Backup { file: PathBuf },
+    Backup {
+        /// The file to write, which must not exist
+        file: PathBuf,
+    },
     /// Load a backup into an empty database, of either kind
-    Restore { file: PathBuf },
+    Restore {
+        /// A file that `backup` wrote
+        file: PathBuf,
+    },
     /// Copy the database into an empty one, such as from SQLite to PostgreSQL
     MigrateTo {
+        /// The empty database
         #[arg(env = "BYLEAVE_NEW_DATABASE_URL", hide_env_values = true)]
         url: String,
     },
@@ -56,7 +63,7 @@ pub fn api() -> OpenApiRouter<App> {
 }
 
 async fn ready(State(app): State<App>) -> Result<&'static str> {
-    if app.store.value(rotation::PUBLIC_KEY).await? != Some(app.keys.public_key()) {
+    if app.store.value(crate::keys::PUBLIC_KEY).await? != Some(app.keys.public_key()) {
         let message = "The secret was rotated. Restart this server with the new one.";
         return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message));
     }

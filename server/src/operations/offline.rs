@@ -6,9 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::rotation::PUBLIC_KEY;
 use crate::app::App;
-use crate::keys::SECRET_FILE;
+use crate::keys::PUBLIC_KEY;
 use crate::settings::Settings;
 use crate::store::{Store, sqlite_file};
 
@@ -25,12 +24,15 @@ pub async fn existing_store(settings: &Settings) -> Result<Store> {
 
 pub async fn open_existing(settings: Settings) -> Result<App> {
     existing_store(&settings).await?.close().await;
-    ensure!(has_secret(&settings), "the secret is not in the data folder; set BYLEAVE_SECRET as the server has it");
     App::open(settings, None).await
 }
 
-pub fn has_secret(settings: &Settings) -> bool {
-    settings.secret.is_some() || settings.data_dir.join(SECRET_FILE).exists()
+/// For the one command that may come before the server's first start.
+pub async fn open_or_make(settings: Settings) -> Result<App> {
+    if let Some(file) = database_file(&settings).filter(|file| !file.exists()) {
+        eprintln!("Making a new database at `{}`.", std::path::absolute(file)?.display());
+    }
+    App::open(settings, None).await
 }
 
 /// Marks a SQLite database as served, for as long as this process lives.

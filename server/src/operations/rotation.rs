@@ -12,17 +12,15 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use utoipa::ToSchema;
 
-use super::offline::{ensure_stopped, existing_store, has_secret};
+use super::offline::{ensure_stopped, existing_store};
 use crate::app::App;
 use crate::audit::Checkpoint;
 use crate::error::Result;
 use crate::events::record_change;
-use crate::keys::{Keys, SECRET_FILE, random, verified};
+use crate::keys::{Keys, PUBLIC_KEY, SECRET_FILE, WRONG_SECRET, has_secret, random, verified};
 use crate::settings::Settings;
 use crate::store::{Store, Tx};
 
-/// Names of the server's values.
-pub const PUBLIC_KEY: &str = "public_key";
 const RETIRED_KEYS: &str = "retired_keys";
 
 #[derive(Args)]
@@ -68,7 +66,7 @@ pub async fn rotate(settings: &Settings, Rotate { new_secret, lost }: Rotate) ->
     ensure_stopped(settings, "it would go on signing with the old secret")?;
     let old_key = store.value(PUBLIC_KEY).await?.unwrap_or_default();
     let old = has_secret(settings).then(|| Keys::load(settings)).transpose()?.filter(|old| old.public_key() == old_key);
-    ensure!(old.is_some() || lost, "this database was set up with another secret; set BYLEAVE_SECRET to that one");
+    ensure!(old.is_some() || lost, WRONG_SECRET);
 
     let in_file = settings.secret.is_none();
     let secret = new_secret.or_else(|| in_file.then(|| hex::encode(random::<32>())));
@@ -104,6 +102,9 @@ pub async fn rotate(settings: &Settings, Rotate { new_secret, lost }: Rotate) ->
     store.close().await;
 
     println!("The public key is now {}", new.public_key());
+    if old.is_none() {
+        println!("Every device must now uninstall and enrol again. Set up webhooks and single sign-on again too.");
+    }
     if in_file {
         fs::rename(&next_file, &file)
             .with_context(|| format!("the new secret is still in `{}`", next_file.display()))?;

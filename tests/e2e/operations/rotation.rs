@@ -75,12 +75,27 @@ fn a_server_is_never_left_serving_quietly_with_the_old_secret() {
 fn a_database_whose_secret_is_lost_is_not_lost_with_it() {
     let mut server = Server::builder().database(Database::Sqlite).start();
     let acme = Tenant::on(&server, "acme");
-    acme.public_key();
+    let machine = Machine::enrolled(&acme.org);
     server.stop();
-    std::fs::remove_file(server.data_dir().join("byleave.secret")).unwrap();
+    let secret = server.data_dir().join("byleave.secret");
+    std::fs::remove_file(&secret).unwrap();
+    assert_fails(&server.run(&[]), "another secret");
+    assert!(!secret.exists());
     assert_fails(&server.run(&["rotate-secret"]), "another secret");
     server.run(&["rotate-secret", "--lost"]).success();
     server.resume();
     acme.calls(1);
     assert_intact(&server);
+    let doctor = machine.byleave(&["doctor"]);
+    assert!(doctor.status == Some(1) && doctor.stdout.contains("run `byleave uninstall`"), "{}", doctor.stdout);
+}
+
+#[test]
+fn a_command_in_the_wrong_folder_makes_no_database() {
+    let server = Server::builder().database(Database::Sqlite).prepare();
+    for command in [&["org", "list"][..], &["reset-password", "ana@acme.example"], &["audit", "verify"]] {
+        assert_fails(&server.run(command), "there is no database");
+    }
+    let made = server.run(&["org", "create", "Acme", "--owner", "ana@acme.example"]).success();
+    assert!(made.stderr.contains("Making a new database"), "{}", made.stderr);
 }
