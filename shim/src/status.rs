@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use byleave_engine::visible;
+use byleave_engine::wire::AgentState;
 use byleave_installer::agent_states;
 use byleave_installer::device::{Failure, Home, Spool};
 
@@ -34,8 +35,10 @@ pub fn run() -> Result<ExitCode> {
         }
         Err(error) => row("Policy", &format!("{error:#}, so every call is refused in an outage")),
     }
-    let agents: Vec<_> =
-        agent_states(&link.home, &std::env::current_dir()?).iter().map(|state| state.agent.title()).collect();
+    let named = |state: &AgentState| {
+        format!("{}{}", state.agent.title(), if state.problems.is_empty() { "" } else { " is NOT protected" })
+    };
+    let agents: Vec<_> = agent_states(&link.home, &std::env::current_dir()?).iter().map(named).collect();
     row("Agents", &format!("{} (`byleave doctor` checks their hooks)", agents.join(", ")));
     row("Unsent", &format!("{} bytes of events", spool.bytes()));
     Ok(if reached.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -45,6 +45,10 @@ impl Report {
         self.checks.iter().all(|check| check.status != Status::Failed)
     }
 
+    pub fn only_lacks_the_server(&self) -> bool {
+        self.checks.iter().filter(|check| check.status == Status::Failed).map(|check| &check.name).eq(["server"])
+    }
+
     pub fn pass(&mut self, name: &str, detail: impl Into<String>) {
         self.checks.push(Check { name: name.into(), status: Status::Ok, detail: detail.into(), fix: None });
     }

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::checks::{PATIENCE, Report};
 use super::{lock, writing};
-use crate::device::{Cache, Home, Settings, Spool, now_ms};
+use crate::device::{Cache, Failure, Home, Settings, Spool, now_ms};
 use crate::edit::ledger::Ledger;
 use crate::site::Site;
 
@@ -25,19 +25,23 @@ pub struct Options {
 
 pub fn run(home: &Home, options: &Options) -> Result<ExitCode> {
     let project = std::env::current_dir().unwrap_or_else(|_| home.user.clone());
-    let settings = Settings::load(home);
-    // Entries for a shim that is not enrolled would only block every call.
-    let fix = options.fix && settings.is_ok();
-    let _lock = fix.then(|| lock(home)).transpose()?;
     let mut report = Report::default();
-    agents(&mut report, home, &project, fix)?;
-    match settings {
-        Ok(settings) => device(&mut report, home, &settings, &project, fix),
-        Err(error) => report.fail("settings", format!("{error:#}"), "run the install line from the Devices page"),
+    match Settings::load(home) {
+        Ok(settings) => {
+            let _lock = options.fix.then(|| lock(home)).transpose()?;
+            agents(&mut report, home, &project, options.fix)?;
+            device(&mut report, home, &settings, &project, options.fix);
+        }
+        Err(error) => {
+            let detail = format!("this device is not enrolled: {error:#}");
+            report.fail("settings", detail, "run the install line from the Devices page");
+        }
     }
     let protected = report.is_protected();
     if options.json {
         println!("{:#}", json!({"protected": protected, "checks": report.checks}));
+    } else if report.only_lacks_the_server() {
+        println!("{report}\nThe hooks are in place. Until the server answers, the policy's `offline` mode decides.");
     } else {
         println!("{report}\nThis device is {}.", if protected { "protected" } else { "NOT protected" });
     }
@@ -79,6 +83,11 @@ fn device(report: &mut Report, home: &Home, settings: &Settings, project: &Path,
         cache.refresh(&client).and_then(|_| spool.upload(&client, Duration::MAX)).ok();
     }
     let current = report.check_in(home, settings, project);
+    let tried = current.is_some().then(|| cache.try_server(&settings.client()?.within(PATIENCE)));
+    if let Some(Err(error)) = tried.filter(|tried| !tried.as_ref().is_err_and(anyhow::Error::is::<Failure>)) {
+        let fix = "if your admin replaced the server's secret, run `byleave uninstall` and then the install line";
+        return report.fail("policy", format!("the server's policy is not accepted: {error}"), fix);
+    }
     let repair = "run `byleave doctor --fix` while the server can be reached";
     match cache.load() {
         Ok(bundle) => {

@@ -48,11 +48,7 @@ impl<'a> Cache<'a> {
     }
 
     pub fn refresh(&self, client: &Client) -> Result<Bundle> {
-        let mut stored = Stored { bundle: client.get(paths::POLICY)?, successions: Vec::new() };
-        let bundle = self.open(&stored).or_else(|_| {
-            stored.successions = client.get(paths::KEYS)?;
-            self.open(&stored)
-        })?;
+        let (stored, bundle) = self.fetch(client)?;
         if self.read().is_ok_and(|cached| cached.stamp == bundle.stamp) {
             return Ok(bundle);
         }
@@ -60,6 +56,20 @@ impl<'a> Cache<'a> {
         files::write_private(&self.home.state(POLICY), &serde_json::to_vec(&stored)?)?;
         files::write_private(&self.home.state(STAMP), bundle.stamp.as_bytes())?;
         Ok(bundle)
+    }
+
+    /// Whether the server's bundle would be accepted. It keeps nothing.
+    pub fn try_server(&self, client: &Client) -> Result<()> {
+        self.fetch(client).map(drop)
+    }
+
+    fn fetch(&self, client: &Client) -> Result<(Stored, Bundle)> {
+        let mut stored = Stored { bundle: client.get(paths::POLICY)?, successions: Vec::new() };
+        let bundle = self.open(&stored).or_else(|_| {
+            stored.successions = client.get(paths::KEYS)?;
+            self.open(&stored)
+        })?;
+        Ok((stored, bundle))
     }
 
     fn read(&self) -> Result<Bundle> {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use byleave_tests::{Ran, checkout, codex_event, tool};
+use byleave_tests::{Ran, binary, checkout, codex_event, tool};
 use serde_json::{Value, json};
 
 use super::{EVERY_AGENT, World, fails, succeeds};
@@ -21,6 +21,19 @@ fn a_sound_device_passes_every_check() {
     for name in ["codex", "claude", "gemini", "copilot", "opencode", "server", "token", "policy", "spool"] {
         assert!(checks.iter().any(|check| check["name"] == name), "{name}");
     }
+}
+
+#[test]
+fn it_names_the_one_cause_before_enrolment_and_in_an_outage() {
+    let mut world = World::new();
+    let unenrolled = Ran::of(world.machine.command(binary("byleave")).arg("doctor"), &[]);
+    fails(&unenrolled, &["not enrolled"]);
+    assert_eq!(unenrolled.stdout.matches("FAILED").count(), 1);
+    world.install(&["--agent", "codex"]).success();
+    world.server.stop();
+    fails(&world.doctor(&[]), &["The hooks are in place"]);
+    world.write(".claude/settings.json", "{}");
+    assert!(world.machine.byleave(&["status"]).stdout.contains("Codex, Claude Code is NOT protected"));
 }
 
 #[test]
