@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: fuzz/run.sh [SECONDS [TARGET...]]. Needs `cargo install --locked cargo-fuzz`. Findings land in fuzz/artifacts.
+# Usage: fuzz/run.sh [SECONDS [TARGET...]]. Needs `cargo install cargo-fuzz`. Findings land in fuzz/artifacts.
 set -euo pipefail
 cd "$(dirname "$0")"
 seconds=${1:-600}
