@@ -66,7 +66,10 @@ impl<'a> Excerpt<'a> {
         let inside: Vec<_> = self.secrets.iter().take(32).filter(|it| it.len() >= 3 && text.contains(**it)).collect();
         // What the masked call shows anyway stays, such as a user whose password is its name.
         if !inside.is_empty() && !self.text.contains(text.as_str()) {
-            *text = inside.into_iter().fold(text.clone(), |text, secret| text.replace(secret, MASK));
+            // All at once: a secret may be a piece of the mask, which would then grow with every one replaced.
+            let places = inside.iter().flat_map(|secret| text.match_indices(**secret));
+            let places = joined(places.map(|(at, secret)| at..at + secret.len()).collect());
+            *text = splice(text, places.into_iter().map(|place| (place, MASK))).into_owned();
         }
         if let Cow::Owned(masked) = masker.mask(text) {
             *text = masked;
